@@ -1,0 +1,1 @@
+"""The top-level public names, one file for each area. They are read by `_src.lazy`, never run."""

@@ -1,0 +1,1 @@
+"""Linear algebra and other numeric ops."""

@@ -1,0 +1,1 @@
+"""The process: versions, logging and loading libraries."""

@@ -1,0 +1,1 @@
+"""Tapes, backpropagation and derivatives built on them."""

@@ -1,0 +1,1 @@
+"""Gradient rules, one file for each family of ops."""

@@ -1,0 +1,206 @@
+"""GradientTape."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from tightflow._src import hooks
+from tightflow._src.autodiff.backprop import UnconnectedGradients, backpropagate, zero_gradient
+from tightflow._src.core import nest
+from tightflow._src.core.composite import CompositeTensor
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.tensor import Tensor
+from tightflow._src.native._eager import Tape, thread_state
+from tightflow._src.primitives.indexed_slices import IndexedSlices
+from tightflow._src.state.variable import Variable
+
+
+def differentiable_part(value: Any) -> Any:
+    """The tensor or variable through which a value's gradient flows.
+
+    That is the `values` of a sparse or ragged tensor, and the `value` of a wrapper such as a Keras variable.
+    """
+    while not isinstance(value, (Tensor, Variable)):
+        if isinstance(value, CompositeTensor) and hasattr(value, "values"):
+            value = value.values
+        elif hasattr(value, "__tf_tensor__") and isinstance(
+            getattr(value, "value", None), (Tensor, Variable)
+        ):
+            value = getattr(value, "_value", value.value)  # Keras casts `value` under mixed precision.
+        else:
+            raise TypeError(f"Expected a tf.Tensor or a tf.Variable, got {value!r:.100}.")
+    return value
+
+
+def source_tensor(value: Any) -> Tensor:
+    """The tensor at which the gradient for `value` arrives: for a variable, its handle."""
+    part = differentiable_part(value)
+    return part.handle if isinstance(part, Variable) else part
+
+
+def shaped_like(source: Any, gradient: Any) -> Any:
+    """The gradient of `differentiable_part(source)`, as a composite like `source` if that is one."""
+    if gradient is None or not isinstance(source, CompositeTensor):
+        return gradient
+    inner = shaped_like(source.values, convert_to_tensor(gradient))
+    if isinstance(source, IndexedSlices):
+        return IndexedSlices(inner, source.indices, source.dense_shape)
+    return source.with_values(inner)
+
+
+class GradientTape:
+    """Records the ops run inside its `with` block, so that they can be differentiated.
+
+    Trainable variables are watched as they are used, unless `watch_accessed_variables` is false. A tape
+    gives one gradient and then lets go of what it holds, unless it is `persistent`.
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent, self._watch_accessed_variables = persistent, watch_accessed_variables
+        self._tape: Tape | None = None
+        self._recording = False
+        self._variables: tuple[Any, ...] = ()
+
+    def __enter__(self) -> GradientTape:
+        if self._recording:
+            raise ValueError("This tape is already recording; it cannot be entered twice at once.")
+        if self._tape is None:
+            self._tape = Tape(self._watch_accessed_variables)
+        thread_state().tapes += (self._tape,)
+        self._recording = True
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        if self._recording:
+            state = thread_state()
+            state.tapes = tuple([tape for tape in state.tapes if tape is not self._tape])
+            self._recording = False
+
+    def watch(self, tensor: Any) -> None:
+        """Follows these tensors or variables from now on."""
+        if self._tape is None:
+            raise RuntimeError("watch() must be called inside the tape's `with` block.")
+        for value in nest.flatten(tensor):
+            try:
+                part = differentiable_part(value)
+            except TypeError as error:
+                raise ValueError(str(error)) from None
+            if isinstance(part, Variable):
+                self._tape.watch_variable(part)
+            else:
+                self._tape.watch(part)
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """Keeps the ops of a block off this tape."""
+        if not self._recording:
+            raise RuntimeError("Trying to stop recording a tape which is not recording.")
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def reset(self) -> None:
+        """Forgets all that was recorded and watched, and goes on recording."""
+        self.__exit__()
+        self._tape = None
+        self.__enter__()
+
+    def watched_variables(self) -> tuple[Any, ...]:
+        """The variables that this tape watches, in the order of their creation."""
+        found = self._variables if self._tape is None else self._tape.variables.values()
+        return tuple(sorted(found, key=lambda variable: variable._serial))
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+    ) -> Any:
+        """The gradient of the sum of `target` for each of `sources`, in the structure of `sources`.
+
+        `output_gradients` weighs the targets. A source on which no target depends gets None, or zeros.
+        """
+        tape = self._tape
+        if tape is None:
+            raise RuntimeError(
+                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)."
+            )
+        if type(unconnected_gradients) is not UnconnectedGradients:
+            unconnected_gradients = UnconnectedGradients(unconnected_gradients)
+        flat_sources = nest.flatten(sources)
+        tensors = [source_tensor(source) for source in flat_sources]
+        targets = (
+            [target]
+            if isinstance(target, Tensor)
+            else [self._as_target(item) for item in nest.flatten(target)]
+        )
+        seeds = None if output_gradients is None else _seeds(output_gradients, targets)
+        watched = [tensor for tensor in tensors if id(tensor) in tape.tracked]
+        if not self._persistent:
+            self.__exit__()
+            self._tape, self._variables = None, tuple(tape.variables.values())
+            tape.tracked.clear()
+        found = dict(
+            zip(map(id, watched), backpropagate(tape.records, targets, watched, seeds, not self._persistent))
+        )
+        gradients = []
+        for source, tensor in zip(flat_sources, tensors):
+            gradient = found.get(id(tensor))
+            if gradient is None and unconnected_gradients is UnconnectedGradients.ZERO:
+                gradient = zero_gradient(tensor)
+            gradients.append(shaped_like(source, gradient))
+        return (
+            gradients[0]
+            if flat_sources and flat_sources[0] is sources
+            else nest.pack_sequence_as(sources, gradients)
+        )
+
+    def _as_target(self, value: Any) -> Tensor:
+        part = differentiable_part(value)
+        if isinstance(part, Tensor):
+            return part
+        with contextlib.nullcontext() if self._recording else self:
+            return part.read_value()
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The derivative of each element of `target` for each source: of shape `target.shape + source.shape`."""
+        return hooks.jacobians.jacobian(
+            self, target, sources, unconnected_gradients, parallel_iterations, experimental_use_pfor
+        )
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The jacobian of `target[i]` for `source[i]`, stacked over i; the rows must be independent."""
+        return hooks.jacobians.batch_jacobian(
+            self, target, source, unconnected_gradients, parallel_iterations, experimental_use_pfor
+        )
+
+
+def _seeds(output_gradients: Any, targets: list[Tensor]) -> list[Any]:
+    seeds = nest.flatten(output_gradients)
+    if len(seeds) != len(targets):
+        raise ValueError(f"Got {len(seeds)} output_gradients for {len(targets)} targets.")
+    for index, (seed, target) in enumerate(zip(seeds, targets)):
+        if isinstance(seed, CompositeTensor) and not isinstance(seed, IndexedSlices):
+            seeds[index] = differentiable_part(seed)
+        elif seed is not None and not isinstance(seed, IndexedSlices):
+            seeds[index] = convert_to_tensor(seed, dtype_hint=target.dtype)
+    return seeds

@@ -1,0 +1,1 @@
+"""Control flow and other ops that take functions: the forward side."""

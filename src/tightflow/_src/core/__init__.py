@@ -1,0 +1,1 @@
+"""Dtypes, shapes, tensors, graphs, functions and the one point where ops are dispatched."""

@@ -1,0 +1,58 @@
+"""Values made of several tensors, and how functions written for dense tensors come to accept them."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class CompositeTensor:
+    """A value, such as a ragged tensor or a dataset, that its `_type_spec` takes apart into tensors."""
+
+    __slots__ = ()
+
+    @property
+    def _type_spec(self) -> Any:
+        raise TypeError(f"{type(self).__name__} must define _type_spec.")
+
+
+class NotDenseError(TypeError, ValueError):
+    """A composite was given where only a dense tensor will do."""
+
+    def __init__(self, kind: type) -> None:
+        super().__init__(f"A {kind.__name__} cannot be used here: this operation needs a dense tensor.")
+        self.kind = kind
+
+
+def overridable(function: _Function) -> _Function:
+    """Lets composite types supply their own version of `function`, through `override`.
+
+    Nothing is looked up until converting an argument fails, so `function` must convert its tensor
+    arguments before it does anything else with them.
+    """
+    versions: dict[type, Callable[..., Any]] = {}
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except NotDenseError as error:
+            version = next((versions[cls] for cls in error.kind.__mro__ if cls in versions), None)
+            if version is None:
+                raise
+        return version(*args, **kwargs)
+
+    wrapper: Any = call
+    wrapper._versions = versions
+    return wrapper
+
+
+def override(function: Any, kind: type) -> Callable[[_Function], _Function]:
+    """Registers the version of an overridable function for arguments of type `kind`."""
+
+    def register(version: _Function) -> _Function:
+        function._versions[kind] = version
+        return version
+
+    return register

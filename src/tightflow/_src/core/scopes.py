@@ -1,0 +1,168 @@
+"""The context in which ops are made: eager or graph, and under which name, device and dependencies."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tightflow._src.core import device_spec
+from tightflow._src.core.func_graph import FuncGraph
+from tightflow._src.core.graph import Graph
+from tightflow._src.native import _eager
+from tightflow._src.native._eager import current_graph, thread_state
+
+_process_graph: Graph | None = None
+_eager_by_default = True
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once, rather than being added to a graph."""
+    return current_graph() is None
+
+
+def inside_function() -> bool:
+    """Whether a function is being traced."""
+    return isinstance(current_graph(), FuncGraph)
+
+
+def outermost_graph() -> Graph | None:
+    """The graph that encloses all functions being traced, or None where that is eager execution."""
+    graph = current_graph()
+    while isinstance(graph, FuncGraph):
+        graph = graph.outer_graph
+    return graph
+
+
+def executing_eagerly_outside_functions() -> bool:
+    return outermost_graph() is None
+
+
+def get_default_graph() -> Graph:
+    """The current graph; in eager execution, the process's own."""
+    global _process_graph
+    if (graph := current_graph()) is not None:
+        return graph
+    if _process_graph is None:
+        _process_graph = Graph()
+    return _process_graph
+
+
+def reset_default_graph() -> None:
+    """Replaces the process's graph with an empty one."""
+    global _process_graph
+    if thread_state().graph:
+        raise AssertionError("Do not use reset_default_graph() inside `with graph.as_default()`.")
+    _process_graph = None
+    set_eager_by_default(_eager_by_default)
+
+
+def set_eager_by_default(eager: bool) -> None:
+    global _eager_by_default, _process_graph
+    _eager_by_default = eager
+    if not eager and _process_graph is None:
+        _process_graph = Graph()
+    _eager.set_global_graph(None if eager else _process_graph)
+
+
+@contextlib.contextmanager
+def eager_mode() -> Iterator[None]:
+    """Executes ops at once, whatever is being built, and unseen by the tapes now active."""
+    state = thread_state()
+    before = state.graph, state.tapes
+    state.graph, state.tapes = False, ()
+    try:
+        yield
+    finally:
+        state.graph, state.tapes = before
+
+
+@contextlib.contextmanager
+def paused_tapes() -> Iterator[None]:
+    state = thread_state()
+    before, state.tapes = state.tapes, ()
+    try:
+        yield
+    finally:
+        state.tapes = before
+
+
+@contextlib.contextmanager
+def init_scope() -> Iterator[None]:
+    """Steps out of every function being traced, of control dependencies and of tapes; keeps the name scope."""
+    graph, scope = outermost_graph(), get_current_name_scope()
+    with eager_mode() if graph is None else graph.as_default(), paused_tapes(), control_dependencies(None):
+        with name_scope(f"{scope}/") if scope else contextlib.nullcontext():
+            yield
+
+
+def get_current_name_scope() -> str:
+    """The current name scope, without its final slash."""
+    graph = current_graph()
+    return thread_state().name_scope if graph is None else graph.get_name_scope()
+
+
+class name_scope:
+    """Prefixes the names of the ops and variables made in a block. A name ending in "/" is absolute."""
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise ValueError("name for name_scope must be a string.")
+        self.name = name
+        self._entered: list[Any] = []
+
+    def __enter__(self) -> str:
+        name, state = self.name, thread_state()
+        if (graph := current_graph()) is not None:
+            scope = graph.name_scope(name)
+            full = scope.__enter__()
+            self._entered.append(scope)
+            return full
+        outer = state.name_scope
+        self._entered.append(outer)
+        state.name_scope = name[:-1] if name.endswith("/") else f"{outer}/{name}" if outer and name else name
+        return f"{state.name_scope}/" if state.name_scope else ""
+
+    def __exit__(self, *error: Any) -> None:
+        entered = self._entered.pop()
+        if isinstance(entered, str):
+            thread_state().name_scope = entered
+        else:
+            entered.__exit__(None, None, None)
+
+
+_NO_SCOPE = contextlib.nullcontext()
+
+
+def op_scope(name: str | None, default: str) -> contextlib.AbstractContextManager[Any]:
+    """For a function made of several ops: a name scope in a graph, and nothing when eager.
+
+    Give the value of the `with` as the last op's `name`, and that op takes the scope's own name.
+    """
+    graph = current_graph()
+    return _NO_SCOPE if graph is None else graph.name_scope(name or default)
+
+
+def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[Any]:
+    """Makes the ops of a block wait for `control_inputs`. Eager ops run in order anyway."""
+    graph = current_graph()
+    return _NO_SCOPE if graph is None else graph.control_dependencies(control_inputs)
+
+
+@contextlib.contextmanager
+def device(device_name: Any) -> Iterator[None]:
+    """Runs the ops of a block on a device, such as "CPU:0" or "/job:worker/task:1"."""
+    if hasattr(device_name, "to_string"):
+        device_name = device_name.to_string()
+    device_name = getattr(device_name, "name", device_name)
+    if (graph := current_graph()) is not None:
+        with graph.device(device_name):
+            yield
+        return
+    if not isinstance(device_name, str | None):
+        raise ValueError(f"Expected a device name, got {device_name!r:.100}.")
+    state = thread_state()
+    before = state.device
+    state.device = b"" if device_name is None else device_spec.merge(before.decode(), device_name).encode()
+    try:
+        yield
+    finally:
+        state.device = before

@@ -1,0 +1,243 @@
+"""Descriptions of values: what is known of a tensor or a composite without its contents."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tightflow._src.core import dtypes, nest
+from tightflow._src.core.composite import CompositeTensor
+from tightflow._src.core.conversion import convert_to_tensor, to_eager
+from tightflow._src.core.shape import TensorShape, as_shape
+from tightflow._src.core.tensor import Tensor
+
+
+class _NoCommonType(Exception):
+    pass
+
+
+class TypeSpec:
+    """The type of a value that functions, control flow and datasets can take apart into tensors.
+
+    A subclass defines `value_type`; `_serialize()`, the arguments of its constructor;
+    `_component_specs`, a nest of specs; and `_to_components(value)` and `_from_components(parts)`.
+    """
+
+    __slots__ = ()
+    _is_composite_spec = True
+
+    @property
+    def value_type(self) -> Any:
+        """The Python type of the values described."""
+        raise self._undefined("value_type")
+
+    @property
+    def _component_specs(self) -> Any:
+        raise self._undefined("_component_specs")
+
+    def _serialize(self) -> tuple[Any, ...]:
+        raise self._undefined("_serialize")
+
+    def _to_components(self, value: Any) -> Any:
+        raise self._undefined("_to_components")
+
+    def _from_components(self, components: Any) -> Any:
+        raise self._undefined("_from_components")
+
+    def _undefined(self, member: str) -> TypeError:
+        return TypeError(f"{type(self).__name__} does not define {member}.")
+
+    @classmethod
+    def _deserialize(cls, serialization: Sequence[Any]) -> Any:
+        return cls(*serialization)
+
+    # How a value is held in a dataset or a TensorArray. Batchable types may use another encoding.
+
+    @property
+    def _flat_tensor_specs(self) -> list[TensorSpec]:
+        return nest.flatten(self._component_specs, expand_composites=True)
+
+    def _to_tensor_list(self, value: Any) -> list[Tensor]:
+        return nest.flatten(self._to_components(value), expand_composites=True)
+
+    def _to_batched_tensor_list(self, value: Any) -> list[Tensor]:
+        """Tensors whose slices along axis 0 each encode a value of type `_unbatch()`."""
+        return self._to_tensor_list(value)
+
+    def _from_tensor_list(self, tensors: Sequence[Tensor]) -> Any:
+        return self._from_components(
+            nest.pack_sequence_as(self._component_specs, tensors, expand_composites=True)
+        )
+
+    def _batch(self, batch_size: int | None) -> TypeSpec:
+        raise TypeError(f"Values of type {self} cannot be batched.")
+
+    def _unbatch(self) -> TypeSpec:
+        raise TypeError(f"Values of type {self} cannot be unbatched.")
+
+    # Relations, all derived from `_serialize`.
+
+    def _compared(self) -> tuple[Any, ...]:
+        return self._serialize()
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        """Whether some value could have both types."""
+        other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
+        return type(self) is type(other) and _related(
+            self._compared(), other._compared(), "is_compatible_with"
+        )
+
+    def is_subtype_of(self, other: Any) -> bool:
+        """Whether every value of this type also has the type `other`."""
+        return type(self) is type(other) and _related(self._compared(), other._compared(), "is_subtype_of")
+
+    def most_specific_common_supertype(self, others: Sequence[Any]) -> Any:
+        """The narrowest type that covers this one and `others`, or None."""
+        common = self
+        try:
+            for other in others:
+                if type(other) is not type(self):
+                    return None
+                common = self._deserialize(_widened(common._compared(), other._compared()))
+        except _NoCommonType:
+            return None
+        return common
+
+    def most_specific_compatible_type(self, other: TypeSpec) -> Any:
+        if (common := self.most_specific_common_supertype([other])) is None:
+            raise ValueError(f"No TypeSpec is compatible with both {self} and {other}")
+        return common
+
+    def __eq__(self, other: Any) -> bool:
+        return type(self) is type(other) and _frozen(self._serialize()) == _frozen(other._serialize())
+
+    def __hash__(self) -> int:
+        return hash(_frozen(self._serialize()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._serialize()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._serialize()!r}"
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return tuple((key, _frozen(value[key])) for key in sorted(value))
+    if isinstance(value, np.ndarray):
+        return value.shape, tuple(value.ravel().tolist())
+    return tuple(map(_frozen, value)) if isinstance(value, (list, tuple)) else value
+
+
+def _paired(a: Any, b: Any) -> list[tuple[Any, Any]]:
+    try:
+        nest.assert_same_structure(a, b, check_types=False)
+    except (TypeError, ValueError):
+        raise _NoCommonType from None
+    return list(zip(nest.flatten(a), nest.flatten(b)))
+
+
+def _comparable(a: Any, b: Any) -> bool:
+    return any(isinstance(a, cls) and isinstance(b, cls) for cls in (TensorShape, TypeSpec))
+
+
+def _related(first: Any, second: Any, relation: str) -> bool:
+    try:
+        pairs = _paired(first, second)
+    except _NoCommonType:
+        return False
+    return all(getattr(a, relation)(b) if _comparable(a, b) else _frozen(a) == _frozen(b) for a, b in pairs)
+
+
+def _widened(first: Any, second: Any) -> Any:
+    leaves = []
+    for a, b in _paired(first, second):
+        if _comparable(a, b):
+            if (a := a.most_specific_common_supertype([b])) is None:
+                raise _NoCommonType
+        elif _frozen(a) != _frozen(b):
+            raise _NoCommonType
+        leaves.append(a)
+    return nest.pack_sequence_as(first, leaves)
+
+
+class TensorSpec(TypeSpec):
+    """The shape and dtype of a tensor, and optionally a name for it."""
+
+    __slots__ = ("dtype", "name", "shape")
+    _is_composite_spec = False
+
+    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+        self.shape, self.dtype, self.name = as_shape(shape), dtypes.as_dtype(dtype), name
+
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
+        if not isinstance(tensor, Tensor):
+            raise ValueError(f"`tensor` should be a tf.Tensor, but got type {type(tensor).__name__}.")
+        return cls(tensor.shape, tensor.dtype, name or (tensor.op.name if hasattr(tensor, "op") else None))
+
+    @classmethod
+    def from_spec(cls, spec: Any, name: str | None = None) -> TensorSpec:
+        return cls(spec.shape, spec.dtype, name or spec.name)
+
+    @property
+    def value_type(self) -> Any:
+        return Tensor
+
+    @property
+    def _component_specs(self) -> Any:
+        return self
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype, self.name
+
+    def _compared(self) -> tuple[Any, ...]:
+        return self.shape, self.dtype
+
+    def _to_components(self, value: Any) -> Tensor:
+        return convert_to_tensor(value, self.dtype)
+
+    def _from_components(self, components: Any) -> Any:
+        return components
+
+    def _from_tensor_list(self, tensors: Sequence[Tensor]) -> Any:
+        tensors[0].set_shape(self.shape)
+        return tensors[0]
+
+    def _batch(self, batch_size: int | None) -> TensorSpec:
+        return TensorSpec([batch_size] + self.shape, self.dtype)
+
+    def _unbatch(self) -> TensorSpec:
+        if self.shape.rank == 0:
+            raise ValueError("Unbatching a tensor is only supported for rank >= 1")
+        return TensorSpec(self.shape[1:], self.dtype)
+
+    def is_compatible_with(self, spec_or_value: Any) -> bool:
+        other = spec_or_value
+        if isinstance(other, CompositeTensor) or not hasattr(other, "dtype"):
+            return super().is_compatible_with(other)
+        dense = isinstance(other, TensorSpec) or not isinstance(other, TypeSpec)
+        return (
+            dense
+            and self.dtype.is_compatible_with(other.dtype)
+            and self.shape.is_compatible_with(other.shape)
+        )
+
+    def __repr__(self) -> str:
+        return f"TensorSpec(shape={self.shape}, dtype={self.dtype!r}, name={self.name!r})"
+
+
+def type_spec_from_value(value: Any) -> TypeSpec:
+    """The narrowest TypeSpec that describes `value`."""
+    if isinstance(value, CompositeTensor):
+        return value._type_spec
+    if not (isinstance(getattr(value, "dtype", None), dtypes.DType) and hasattr(value, "shape")):
+        try:
+            value = convert_to_tensor(value) if hasattr(value, "__tf_tensor__") else to_eager(value)
+        except (TypeError, ValueError, NotImplementedError):
+            raise TypeError(
+                f"Could not build a TypeSpec for {value!r:.100}, a {type(value).__name__}."
+            ) from None
+    return TensorSpec(value.shape, value.dtype.base_dtype)

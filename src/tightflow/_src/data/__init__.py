@@ -1,0 +1,1 @@
+"""Input pipelines on the runtime's dataset ops."""

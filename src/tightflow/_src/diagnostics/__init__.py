@@ -1,0 +1,1 @@
+"""Tools that look at memory, graphs and programs."""

@@ -1,0 +1,57 @@
+"""Public modules that load each name on first use.
+
+A public module lists its names once, as imports under `if TYPE_CHECKING:`. Editors and type
+checkers follow those; at run time `attach` reads the same lines.
+"""
+
+import ast
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+@functools.cache
+def listed_names(module: str) -> dict[str, tuple[str, str]]:
+    """Public name -> (module that defines it, name there). Later lines win, as imports do."""
+    spec = importlib.util.find_spec(module)
+    assert spec is not None and spec.origin is not None
+    with open(spec.origin, "rb") as file:
+        tree = ast.parse(file.read())
+    names: dict[str, tuple[str, str]] = {}
+    for block in tree.body:
+        for line in block.body if isinstance(block, ast.If) else ():
+            if not isinstance(line, ast.ImportFrom) or line.module is None:
+                continue
+            for alias in line.names:
+                if alias.name == "*":
+                    names |= listed_names(line.module)
+                else:
+                    names[alias.asname or alias.name] = line.module, alias.name
+    return names
+
+
+def attach(module: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and `__dir__` of a public module."""
+
+    def load(name: str) -> Any:
+        names = listed_names(module)
+        if name == "__all__":
+            return sorted(names)
+        if name not in names:
+            raise AttributeError(f"tightflow does not provide tf{module.removeprefix('tightflow')}.{name}")
+        home, original = names[name]
+        if home != module and hasattr(owner := importlib.import_module(home), original):
+            value = getattr(owner, original)
+        else:
+            value = importlib.import_module(f"{home}.{original}")
+        setattr(sys.modules[module], name, value)
+        return value
+
+    def names() -> list[str]:
+        dunders = (name for name in vars(sys.modules[module]) if name.startswith("__"))
+        return sorted({*listed_names(module), *dunders})
+
+    return load, names

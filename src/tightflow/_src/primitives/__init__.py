@@ -1,0 +1,1 @@
+"""The array and math basics on which every other layer is built."""

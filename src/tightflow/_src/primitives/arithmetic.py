@@ -1,0 +1,138 @@
+"""Arithmetic and matrix products: the ops behind Python's operators."""
+
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_alike, convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.primitives.casts import cast
+
+
+@overridable
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x + y, with broadcasting. Strings are joined."""
+    x, y = convert_alike(x, y)
+    return (raw.Add if x.dtype is dtypes.string else raw.AddV2)(x, y, name=name or "Add")
+
+
+@overridable
+def subtract(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x - y, with broadcasting."""
+    return raw.Sub(x, y, name=name)
+
+
+@overridable
+def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x * y, with broadcasting."""
+    return raw.Mul(x, y, name=name)
+
+
+@overridable
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y. Integers of up to 16 bits give float32, and wider ones float64."""
+    x, y = convert_alike(x, y)
+    if x.dtype.base_dtype is not y.dtype.base_dtype:
+        raise TypeError(f"`x` and `y` must have the same dtype, got {x.dtype!r} != {y.dtype!r}.")
+    if x.dtype.is_integer:
+        wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
+        x, y = cast(x, wide), cast(y, wide)
+    return raw.RealDiv(x, y, name=name or "truediv")
+
+
+@overridable
+def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y, rounded towards minus infinity."""
+    return raw.FloorDiv(x, y, name=name or "floordiv")
+
+
+@overridable
+def floormod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The remainder of `floordiv`, which has the sign of y."""
+    return raw.FloorMod(x, y, name=name)
+
+
+@overridable
+def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x to the power y, with broadcasting."""
+    return raw.Pow(x, y, name=name)
+
+
+@overridable
+def abs(x: TensorLike, name: str | None = None) -> Tensor:
+    """The magnitude of each element; real for complex input."""
+    x = convert_to_tensor(x)
+    if x.dtype.is_complex:
+        return raw.ComplexAbs(x, Tout=x.dtype.real_dtype, name=name or "Abs")
+    return raw.Abs(x, name=name)
+
+
+@overridable
+def conj(x: TensorLike, name: str | None = None) -> Tensor:
+    """The complex conjugate; real input is returned as it is."""
+    x = convert_to_tensor(x)
+    if x.dtype.is_complex or x.dtype is dtypes.variant:
+        return raw.Conj(x, name=name)
+    if not x.dtype.is_numeric:
+        raise TypeError(f"Expected a numeric tensor, got dtype {x.dtype!r}.")
+    return x
+
+
+@overridable
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    output_type: Any = None,
+    grad_a: bool = False,
+    grad_b: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The matrix product over the last two axes; leading axes broadcast.
+
+    `a_is_sparse` and `b_is_sparse` choose a kernel for float32 or bfloat16 matrices that are mostly zero.
+    """
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("A matrix can be transposed or adjointed, not both.")
+    if not (isinstance(a, Tensor) and isinstance(b, Tensor)):
+        a, b = convert_alike(a, b)
+    name, flip_a, flip_b = name or "MatMul", transpose_a or adjoint_a, transpose_b or adjoint_b
+    batched = a._dims is None or b._dims is None or len(a._dims) > 2 or len(b._dims) > 2
+    widened = output_type is not None and not (a.dtype == b.dtype == output_type)
+    # The batched ops can only adjoint, and the plain one only transpose.
+    if a.dtype.is_complex and (transpose_a if batched or widened else adjoint_a):
+        a = conj(a)
+    if b.dtype.is_complex and (transpose_b if batched or widened else adjoint_b):
+        b = conj(b)
+    if batched or widened:
+        flags = {"adj_x": flip_a, "adj_y": flip_b, "grad_x": grad_a or None, "grad_y": grad_b or None}
+        if widened:
+            return raw.BatchMatMulV3(a, b, Tout=output_type, name=name, **flags)
+        return raw.BatchMatMulV2(a, b, name=name, **flags)
+    if (a_is_sparse or b_is_sparse or a.dtype is not b.dtype) and {a.dtype, b.dtype} <= _SPARSE_DTYPES:
+        flags = {
+            "transpose_a": flip_a,
+            "transpose_b": flip_b,
+            "a_is_sparse": a_is_sparse,
+            "b_is_sparse": b_is_sparse,
+        }
+        product = raw.SparseMatMul(a, b, name=name, **flags)
+        return cast(product, a.dtype) if a.dtype is b.dtype else product
+    return raw.MatMul(
+        a,
+        b,
+        transpose_a=flip_a or None,
+        transpose_b=flip_b or None,
+        grad_a=grad_a or None,
+        grad_b=grad_b or None,
+        name=name,
+    )
+
+
+_SPARSE_DTYPES = {dtypes.float32, dtypes.bfloat16}

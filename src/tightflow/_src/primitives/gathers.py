@@ -1,0 +1,71 @@
+"""Choosing elements by index or by condition."""
+
+import math
+from typing import Any
+
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.static_value import get_static_value
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.primitives import shapes
+
+
+@overridable
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
+    axis: TensorLike = None,
+    batch_dims: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """The slices of `params` at `indices` along `axis`, separately for each of `batch_dims` leading axes.
+
+    Indices are always checked on the CPU and never on a GPU, whatever `validate_indices` says.
+    """
+    axis = batch_dims if axis is None else axis
+    # Reading rows of a variable in place copies nothing, and keeps its gradient sparse.
+    if batch_dims == 0 and hasattr(params, "sparse_read") and get_static_value(axis) == 0:
+        return params.sparse_read(indices, name=name)
+    return raw.GatherV2(params, indices, axis, batch_dims=batch_dims or None, name=name)
+
+
+@overridable
+def where(
+    condition: TensorLike, x: TensorLike = None, y: TensorLike = None, name: str | None = None
+) -> Tensor:
+    """`x` where `condition` holds and `y` elsewhere; with neither, the indices of its nonzero elements."""
+    if x is None and y is None:
+        return raw.Where(condition, name=name)
+    if x is None or y is None:
+        raise ValueError("x and y must both be non-None or both be None.")
+    return raw.SelectV2(condition, x, y, name=name)
+
+
+@overridable
+def boolean_mask(
+    tensor: TensorLike, mask: TensorLike, axis: Any = None, name: str = "boolean_mask"
+) -> Tensor:
+    """The slices of `tensor` where `mask`, which covers its axes from `axis` on, is true."""
+    with op_scope(name, "boolean_mask"):
+        tensor, mask = convert_to_tensor(tensor), convert_to_tensor(mask)
+        covered, first = mask.shape.rank, 0 if axis is None else get_static_value(axis)
+        if covered == 0:
+            raise ValueError("mask cannot be scalar.")
+        if covered is None:
+            raise ValueError("The rank of the mask must be known, as in shape=[None].")
+        if first is not None:
+            tensor.shape[first : first + covered].assert_is_compatible_with(mask.shape)
+        axis = axis if first is None else int(first)
+        if covered > 1:
+            dims = shapes.dims_of(tensor)
+            if isinstance(dims, list) and first is not None:
+                merged = [*dims[:axis], math.prod(dims[axis : axis + covered]), *dims[axis + covered :]]
+            else:
+                dims = shapes.shape(tensor)
+                count = raw.Prod(dims[axis : axis + covered], [0], keep_dims=True)
+                merged = raw.ConcatV2([dims[:axis], count, dims[axis + covered :]], 0)
+            tensor, mask = raw.Reshape(tensor, merged), raw.Reshape(mask, [-1])
+        return raw.GatherV2(tensor, raw.Squeeze(raw.Where(mask), squeeze_dims=[1]), axis)

@@ -1,0 +1,75 @@
+"""Putting tensors together and taking them apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.shape import Dimension
+from tightflow._src.core.tensor import Tensor, TensorLike
+
+
+@overridable
+def concat(values: Any, axis: TensorLike, name: str = "concat") -> Tensor:
+    """Joins tensors along an existing axis."""
+    if not isinstance(values, (list, tuple)):
+        values = [values]
+    if len(values) == 1:
+        return raw.Identity(values[0], name=name)
+    return raw.ConcatV2(values, axis, name=name)
+
+
+@overridable
+def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
+    """Joins tensors of one shape along a new axis."""
+    if axis == 0 and not (isinstance(values, (list, tuple)) and any(isinstance(v, Tensor) for v in values)):
+        return convert_to_tensor(values, name=name)
+    values = list(values)
+    rank = convert_to_tensor(values[0]).shape.rank if isinstance(values[0], Tensor) else None
+    if rank is not None and not -rank - 1 <= axis <= rank:
+        raise ValueError(f"Argument `axis` = {axis} not in range [{-rank - 1}, {rank + 1})")
+    if axis == 0 and len({value.dtype for value in values if isinstance(value, Tensor)}) > 1:
+        return convert_to_tensor(values, name=name)
+    return raw.Pack(values, axis=axis, name=name)
+
+
+def unstack(value: TensorLike, num: int | None = None, axis: int = 0, name: str = "unstack") -> list[Tensor]:
+    """The slices of `value` along `axis`. `num` is needed where their count is not static."""
+    value = convert_to_tensor(value)
+    if num is None:
+        rank = value.shape.rank
+        if rank is not None and not -rank <= axis < rank:
+            raise ValueError(f"Argument `axis` = {axis} not in range [{-rank}, {rank})")
+        num = value.shape[axis]
+        if num is None:
+            raise ValueError(f"Cannot infer argument `num` from shape {value.shape}")
+    return raw.Unpack(value, num=num, axis=axis, name=name) if num or value.shape[axis] != 0 else []
+
+
+@overridable
+def split(
+    value: TensorLike,
+    num_or_size_splits: int | Sequence[Any] | Tensor,
+    axis: TensorLike = 0,
+    num: int | None = None,
+    name: str = "split",
+) -> list[Tensor]:
+    """Cuts `value` along `axis`, into equal parts or into parts of the given sizes (one may be -1)."""
+    if isinstance(num_or_size_splits, (int, np.integer, Dimension)):
+        return raw.Split(axis, value, num_split=num_or_size_splits, name=name)
+    sizes = convert_to_tensor(num_or_size_splits)
+    if sizes.shape.rank == 0:
+        raise ValueError("The number of splits must be a Python integer; a tensor must list their sizes.")
+    num = sizes.shape[0] if num is None else num
+    if num is None:
+        raise ValueError(f"Cannot infer argument `num` from shape {sizes.shape}")
+    return raw.SplitV(value, sizes, axis, num_split=num, name=name)
+
+
+@overridable
+def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
+    """Repeats the whole of `input`, `multiples[i]` times along each axis i."""
+    return raw.Tile(input, multiples, name=name)

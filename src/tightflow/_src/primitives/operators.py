@@ -1,0 +1,98 @@
+"""What Python's operators do on tensors and variables, beyond the cases that the compiled module handles."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import NotDenseError
+from tightflow._src.core.conversion import convert_alike, convert_to_tensor
+from tightflow._src.core.dispatch import describe, raw
+from tightflow._src.core.tensor import Tensor
+from tightflow._src.native import _eager
+from tightflow._src.primitives import arithmetic
+
+raw_op = describe
+
+
+def _op(op_type: str) -> Callable[..., Tensor]:
+    return lambda x, y, name: describe(op_type)(x, y, name=name)
+
+
+def _logical_or_bitwise(logical: str, bitwise: str) -> Callable[..., Tensor]:
+    return lambda x, y, name: describe(logical if x.dtype.is_bool else bitwise)(x, y, name=name)
+
+
+# operator -> its function, and the name that its op gets in a graph
+_BINARY: dict[str, tuple[Callable[..., Tensor], str]] = {
+    "add": (arithmetic.add, "add"),
+    "sub": (_op("Sub"), "sub"),
+    "mul": (_op("Mul"), "mul"),
+    "truediv": (arithmetic.truediv, "truediv"),
+    "floordiv": (_op("FloorDiv"), "floordiv"),
+    "mod": (_op("FloorMod"), "mod"),
+    "pow": (_op("Pow"), "pow"),
+    "matmul": (arithmetic.matmul, "matmul"),
+    "and": (_logical_or_bitwise("LogicalAnd", "BitwiseAnd"), "and"),
+    "or": (_logical_or_bitwise("LogicalOr", "BitwiseOr"), "or"),
+    "xor": (_logical_or_bitwise("NotEqual", "BitwiseXor"), "xor"),
+    "lt": (_op("Less"), "Less"),
+    "le": (_op("LessEqual"), "LessEqual"),
+    "gt": (_op("Greater"), "Greater"),
+    "ge": (_op("GreaterEqual"), "GreaterEqual"),
+}
+
+
+def binary(operator: str, left: Any, right: Any) -> Any:
+    function, name = _BINARY[operator]
+    try:
+        if _eager.current_graph() is None or operator in ("and", "or", "xor", "truediv", "matmul"):
+            left, right = convert_alike(left, right)
+        elif (
+            operator == "add" and (left if isinstance(left, _eager.Operand) else right).dtype != dtypes.string
+        ):
+            function = _op("AddV2")
+        return function(left, right, name=name)
+    except NotDenseError:
+        return NotImplemented
+    except (TypeError, ValueError):
+        # A type with operators of its own, such as a symbolic Keras tensor, gets its turn.
+        if not isinstance(right, (_eager.Operand, int, float, complex)) and _has_reflected(right, operator):
+            return NotImplemented
+        raise
+
+
+def _has_reflected(value: Any, operator: str) -> bool:
+    plain = type(value).__module__ in ("builtins", "numpy")
+    return not plain and hasattr(type(value), f"__r{operator}__")
+
+
+def _compare(op_type: str, left: Any, right: Any, if_same_object: bool) -> Any:
+    graph = getattr(left, "graph", None) if isinstance(left, Tensor) else None
+    graph = graph or _eager.current_graph()
+    if right is None or (graph is not None and not graph._compares_elements):
+        return (left is right) == if_same_object
+    try:
+        return describe(op_type)(left, right, incompatible_shape_error=False)
+    except NotDenseError:
+        return NotImplemented
+
+
+def equals(left: Any, right: Any) -> Any:
+    return _compare("Equal", left, right, True)
+
+
+def differs(left: Any, right: Any) -> Any:
+    return _compare("NotEqual", left, right, False)
+
+
+def negate(x: Any) -> Tensor:
+    return raw.Neg(x)
+
+
+def absolute(x: Any) -> Tensor:
+    return arithmetic.abs(x)
+
+
+def invert(x: Any) -> Tensor:
+    x = convert_to_tensor(x)
+    return raw.LogicalNot(x) if x.dtype.is_bool else raw.Invert(x)

@@ -1,0 +1,78 @@
+"""Reductions over axes. In each, `axis=None` means all of them."""
+
+from typing import Any
+
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.native._eager import Op
+
+
+def reduce_with(op: Op, input_tensor: TensorLike, axis: Any, keepdims: Any, name: str | None) -> Tensor:
+    keepdims = True if keepdims else None
+    if axis is not None:
+        return op(input_tensor, axis, keep_dims=keepdims, name=name)
+    x = convert_to_tensor(input_tensor)
+    if x._dims is not None:
+        return op(x, tuple(range(len(x._dims))), keep_dims=keepdims, name=name)
+    result = op(x, raw.Range(0, raw.Rank(x), 1), keep_dims=keepdims, name=name)
+    if not keepdims:
+        result.set_shape([])
+    return result
+
+
+@overridable
+def reduce_sum(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The sum over `axis`."""
+    return reduce_with(raw.Sum, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_mean(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The mean over `axis`; for integers it is truncated."""
+    return reduce_with(raw.Mean, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_prod(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The product over `axis`."""
+    return reduce_with(raw.Prod, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_max(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The greatest element over `axis`."""
+    return reduce_with(raw.Max, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_min(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The least element over `axis`."""
+    return reduce_with(raw.Min, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_all(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Whether every element over `axis` is true."""
+    return reduce_with(raw.All, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_any(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Whether some element over `axis` is true."""
+    return reduce_with(raw.Any, input_tensor, axis, keepdims, name)

@@ -1,0 +1,95 @@
+"""Asking for a tensor's shape, and changing it."""
+
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import constant, convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.static_value import static_shape
+from tightflow._src.core.symbolic import SymbolicTensor
+from tightflow._src.core.tensor import Tensor, TensorLike
+
+
+@overridable
+def shape(input: TensorLike, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The shape of `input` at run time, as a vector."""
+    input, out_type = convert_to_tensor(input), out_type or dtypes.int32
+    if input.shape.is_fully_defined() and input.shape.num_elements() < 2**31:
+        return constant(input._dims, out_type, name=name or "Shape")
+    return raw.Shape(input, out_type=out_type, name=name)
+
+
+@overridable
+def size(input: TensorLike, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The number of elements in `input`."""
+    input, out_type = convert_to_tensor(input), out_type or dtypes.int32
+    if input.shape.is_fully_defined() and input.shape.num_elements() < 2**31:
+        return constant(input.shape.num_elements(), out_type, name=name or "Size")
+    return raw.Size(input, out_type=out_type, name=name)
+
+
+@overridable
+def rank(input: TensorLike, name: str | None = None) -> Tensor:
+    """The number of dimensions of `input`."""
+    input = convert_to_tensor(input)
+    return (
+        raw.Rank(input, name=name) if input._dims is None else constant(len(input._dims), name=name or "Rank")
+    )
+
+
+def dims_of(tensor: Tensor) -> Any:
+    """The shape as a list of ints where static and scalar tensors elsewhere; a vector if the rank is unknown."""
+    dims = tensor._dims
+    if dims is not None and None not in dims:
+        return list(dims)
+    dynamic = raw.Shape(tensor)
+    return (
+        dynamic
+        if dims is None
+        else [dynamic[i] if extent is None else extent for i, extent in enumerate(dims)]
+    )
+
+
+def with_static_shape(tensor: Tensor, shape: Any) -> Tensor:
+    """`tensor`, told whatever is statically known of `shape`, the shape vector that it was made from."""
+    if isinstance(tensor, SymbolicTensor) and not tensor.shape.is_fully_defined():
+        tensor.set_shape(static_shape(shape))
+    return tensor
+
+
+@overridable
+def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """The same elements in a new shape, in which one dimension may be -1."""
+    return raw.Reshape(tensor, shape, name=name)
+
+
+@overridable
+def expand_dims(input: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
+    """Inserts a dimension of length 1 at `axis`."""
+    return raw.ExpandDims(input, axis, name=name)
+
+
+@overridable
+def squeeze(input: TensorLike, axis: Any = None, name: str | None = None) -> Tensor:
+    """Removes the given dimensions of length 1, or all of them."""
+    if axis is not None and not isinstance(axis, (list, tuple)):
+        axis = list(axis) if getattr(axis, "ndim", 0) or isinstance(axis, range) else [axis]
+    return raw.Squeeze(input, squeeze_dims=axis, name=name)
+
+
+@overridable
+def transpose(
+    a: TensorLike, perm: TensorLike = None, conjugate: bool = False, name: str = "transpose"
+) -> Tensor:
+    """Permutes the dimensions; by default, reverses them."""
+    a = convert_to_tensor(a)
+    if perm is None:
+        perm = raw.Range(rank(a) - 1, -1, -1) if a._dims is None else list(range(len(a._dims)))[::-1]
+    op = raw.ConjugateTranspose if conjugate and a.dtype.is_complex else raw.Transpose
+    return op(a, perm, name=name)
+
+
+def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """Repeats `input` to fill `shape`, by the rules of broadcasting."""
+    return raw.BroadcastTo(input, shape, name=name)

@@ -1,0 +1,1 @@
+"""The TensorFlow 1 API: Sessions, variable scopes, Saver and optimizers."""
