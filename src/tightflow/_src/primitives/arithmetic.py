@@ -29,16 +29,26 @@ def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return raw.Mul(x, y, name=name)
 
 
-@overridable
-def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    """x / y. Integers of up to 16 bits give float32, and wider ones float64."""
+def of_one_dtype(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     x, y = convert_alike(x, y)
     if x.dtype.base_dtype is not y.dtype.base_dtype:
         raise TypeError(f"`x` and `y` must have the same dtype, got {x.dtype!r} != {y.dtype!r}.")
-    if x.dtype.is_integer:
-        wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
-        x, y = cast(x, wide), cast(y, wide)
-    return raw.RealDiv(x, y, name=name or "truediv")
+    return x, y
+
+
+def divisible(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
+    """The operands of a true division, with integers made floats."""
+    x, y = of_one_dtype(x, y)
+    if not x.dtype.is_integer:
+        return x, y
+    wide = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
+    return cast(x, wide), cast(y, wide)
+
+
+@overridable
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y. Integers of up to 16 bits give float32, and wider ones float64."""
+    return raw.RealDiv(*divisible(x, y), name=name or "truediv")
 
 
 @overridable

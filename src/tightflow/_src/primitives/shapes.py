@@ -1,12 +1,13 @@
 """Asking for a tensor's shape, and changing it."""
 
+import math
 from typing import Any
 
 from tightflow._src.core import dtypes
 from tightflow._src.core.composite import overridable
 from tightflow._src.core.conversion import constant, convert_to_tensor
 from tightflow._src.core.dispatch import raw
-from tightflow._src.core.static_value import static_shape
+from tightflow._src.core.static_value import get_static_value, static_shape
 from tightflow._src.core.symbolic import SymbolicTensor
 from tightflow._src.core.tensor import Tensor, TensorLike
 
@@ -93,3 +94,38 @@ def transpose(
 def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """Repeats `input` to fill `shape`, by the rules of broadcasting."""
     return raw.BroadcastTo(input, shape, name=name)
+
+
+def dims_and_axis(tensor: Tensor, axis: TensorLike) -> tuple[Any, Any]:
+    """`dims_of(tensor)` and a non-negative `axis` that can slice it: both tensors unless both are static."""
+    known = get_static_value(axis)
+    if known is None or tensor._dims is None:
+        return raw.Shape(tensor), raw.FloorMod(raw.Cast(axis, DstT=dtypes.int32), rank(tensor))
+    return dims_of(tensor), positive_axis(int(known), len(tensor._dims))
+
+
+def positive_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise ValueError(f"Argument `axis` = {axis} not in range [{-rank}, {rank})")
+    return axis % rank
+
+
+def count_of(dims: Any) -> Any:
+    """The product of some dimensions, in either form that `dims_of` gives."""
+    return raw.Prod(dims, [0]) if isinstance(dims, Tensor) else math.prod(dims)
+
+
+def join_dims(*parts: Any) -> Any:
+    """One shape made of several runs of dimensions, each in either form that `dims_of` gives."""
+    if any(isinstance(part, Tensor) for part in parts):
+        return raw.ConcatV2([part for part in parts if isinstance(part, Tensor) or part] + [[]], 0)
+    return [extent for part in parts for extent in part]
+
+
+def with_trailing_ones(tensor: Tensor, other: Tensor) -> Tensor:
+    """`tensor` at the rank of `other`, so that it broadcasts against the leading axes, not the last."""
+    if tensor._dims is None or other._dims is None:
+        ones = raw.Fill([rank(other) - rank(tensor)], 1)
+    else:
+        ones = [1] * (len(other._dims) - len(tensor._dims))
+    return raw.Reshape(tensor, join_dims(dims_of(tensor), ones))

@@ -1,0 +1,1 @@
+"""Functions that rearrange, select or build tensors."""

@@ -1,0 +1,1 @@
+"""Checks on values, shapes and dtypes."""

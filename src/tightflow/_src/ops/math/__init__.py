@@ -1,0 +1,1 @@
+"""Numeric functions beyond the primitives."""

@@ -1,0 +1,111 @@
+"""Limiting values and norms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.math import elementwise
+from tightflow._src.primitives.casts import cast
+from tightflow._src.primitives.indexed_slices import IndexedSlices
+from tightflow._src.primitives.reductions import reduce_sum
+
+
+def _values(t: Any) -> Tensor:
+    return convert_to_tensor(t.values if isinstance(t, IndexedSlices) else t)
+
+
+def _like(t: Any, values: Tensor) -> Any:
+    return IndexedSlices(values, t.indices, t.dense_shape) if isinstance(t, IndexedSlices) else values
+
+
+@overridable
+def clip_by_value(
+    t: Any, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> Any:
+    """`t`, held between two bounds that broadcast to its shape."""
+    with op_scope(name, "clip_by_value") as scope:
+        values = _values(t)
+        clipped = raw.Maximum(raw.Minimum(values, clip_value_max), clip_value_min, name=scope)
+        if clipped._dims != values._dims:
+            values.shape.assert_is_compatible_with(clipped.shape)
+        return _like(t, clipped)
+
+
+def clip_by_norm(t: Any, clip_norm: TensorLike, axes: Any = None, name: str | None = None) -> Any:
+    """`t`, scaled down where its L2 norm over `axes` exceeds `clip_norm`."""
+    with op_scope(name, "clip_by_norm") as scope:
+        values = _values(t)
+        total = reduce_sum(values * values, axes, keepdims=True)
+        # The square root has no finite slope at zero, so it must not see one.
+        positive = total > 0
+        norm = raw.SelectV2(positive, raw.Sqrt(raw.SelectV2(positive, total, 1)), total)
+        limit = raw.Maximum(convert_to_tensor(clip_norm, dtype_hint=values.dtype), 0)
+        scaled = values * limit
+        values.shape.assert_is_compatible_with(scaled.shape)
+        return _like(t, raw.RealDiv(scaled, raw.Maximum(norm, limit), name=scope))
+
+
+def _listed(t_list: Any) -> list[Any]:
+    if not isinstance(t_list, Sequence) or isinstance(t_list, str):
+        raise TypeError(f"`t_list` must be a sequence of tensors, not {type(t_list).__name__}.")
+    return list(t_list)
+
+
+def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
+    """The L2 norm of all the tensors' elements together. None entries are skipped."""
+    with op_scope(name, "global_norm"):
+        halves = [raw.L2Loss(_values(t)) for t in _listed(t_list) if t is not None]
+        return raw.Sqrt(raw.Sum(convert_to_tensor(halves), 0) * 2, name="global_norm")
+
+
+def clip_by_global_norm(
+    t_list: Sequence[Any], clip_norm: TensorLike, use_norm: TensorLike = None, name: str | None = None
+) -> tuple[list[Any], Tensor]:
+    """The tensors, scaled alike so that their global norm is at most `clip_norm`, and the norm that they had.
+
+    If that norm is not finite, every result is NaN.
+    """
+    t_list = _listed(t_list)
+    with op_scope(name, "clip_by_global_norm"):
+        norm = global_norm(t_list) if use_norm is None else convert_to_tensor(use_norm)
+        # The last term is zero for a finite norm, and NaN otherwise.
+        scale = raw.Minimum(raw.RealDiv(clip_norm, norm), 1) + (norm - norm)
+        return [
+            None if t is None else _like(t, (v := _values(t)) * cast(scale, v.dtype)) for t in t_list
+        ], norm
+
+
+def _bounds(source: dtypes.DType, target: dtypes.DType) -> list[Any]:
+    """The least and greatest values of `source` that `target` can hold."""
+    found = []
+    for ours, theirs in ((source.min, target.min), (source.max, target.max)):
+        # Python compares its own ints and floats exactly.
+        ours, theirs = (int(v) if t.is_integer else float(v) for v, t in ((ours, source), (theirs, target)))
+        bound = np.array(min(ours, theirs, key=abs)).astype(source.as_numpy_dtype)
+        if source.is_floating and abs(float(bound)) > abs(theirs):
+            bound = np.nextafter(bound, np.zeros_like(bound))
+        found.append(bound)
+    return found
+
+
+@overridable
+def saturate_cast(value: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
+    """`cast`, but a value beyond the range of `dtype` becomes the nearest end of that range."""
+    with op_scope(name, "saturate_cast") as scope:
+        value, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype).base_dtype
+        if value.dtype.is_complex and dtype.is_complex:
+            parts = elementwise.real(value), elementwise.imag(value)
+            return elementwise.complex(*[saturate_cast(part, dtype.real_dtype) for part in parts], name=scope)
+        value = elementwise.real(value)
+        if dtype.is_quantized:
+            storage = saturate_cast(value, dtypes.as_dtype(dtype.as_numpy_dtype))
+            return raw.Bitcast(storage, type=dtype, name=scope)
+        least, greatest = _bounds(value.dtype, dtype.real_dtype)
+        return cast(raw.Maximum(raw.Minimum(value, greatest), least), dtype, name=scope)

@@ -1,0 +1,378 @@
+"""Elementary functions of each element. Those of two arguments broadcast."""
+
+import math
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_alike, convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.primitives import arithmetic
+from tightflow._src.primitives.casts import cast
+from tightflow._src.primitives.creation import zeros_like
+from tightflow._src.primitives.indexed_slices import IndexedSlices
+
+
+@overridable
+def negative(x: TensorLike, name: str | None = None) -> Tensor:
+    """-x."""
+    return raw.Neg(x, name=name)
+
+
+@overridable
+def square(x: TensorLike, name: str | None = None) -> Tensor:
+    """x * x."""
+    return raw.Square(x, name=name)
+
+
+@overridable
+def sqrt(x: TensorLike, name: str | None = None) -> Tensor:
+    """The square root."""
+    return raw.Sqrt(x, name=name)
+
+
+@overridable
+def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
+    """1 / sqrt(x)."""
+    return raw.Rsqrt(x, name=name)
+
+
+@overridable
+def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
+    """1 / x."""
+    return raw.Reciprocal(x, name=name)
+
+
+@overridable
+def exp(x: TensorLike, name: str | None = None) -> Tensor:
+    """e to the power x."""
+    return raw.Exp(x, name=name)
+
+
+@overridable
+def expm1(x: TensorLike, name: str | None = None) -> Tensor:
+    """exp(x) - 1, accurate near zero."""
+    return raw.Expm1(x, name=name)
+
+
+@overridable
+def log(x: TensorLike, name: str | None = None) -> Tensor:
+    """The natural logarithm."""
+    return raw.Log(x, name=name)
+
+
+@overridable
+def log1p(x: TensorLike, name: str | None = None) -> Tensor:
+    """log(1 + x), accurate near zero."""
+    return raw.Log1p(x, name=name)
+
+
+@overridable
+def sin(x: TensorLike, name: str | None = None) -> Tensor:
+    """The sine of an angle in radians."""
+    return raw.Sin(x, name=name)
+
+
+@overridable
+def cos(x: TensorLike, name: str | None = None) -> Tensor:
+    """The cosine of an angle in radians."""
+    return raw.Cos(x, name=name)
+
+
+@overridable
+def tan(x: TensorLike, name: str | None = None) -> Tensor:
+    """The tangent of an angle in radians."""
+    return raw.Tan(x, name=name)
+
+
+@overridable
+def asin(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse sine, in [-pi/2, pi/2]."""
+    return raw.Asin(x, name=name)
+
+
+@overridable
+def acos(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse cosine, in [0, pi]."""
+    return raw.Acos(x, name=name)
+
+
+@overridable
+def atan(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse tangent, in [-pi/2, pi/2]."""
+    return raw.Atan(x, name=name)
+
+
+@overridable
+def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The angle of the point (x, y), in [-pi, pi]."""
+    return raw.Atan2(y, x, name=name)
+
+
+@overridable
+def sinh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The hyperbolic sine."""
+    return raw.Sinh(x, name=name)
+
+
+@overridable
+def cosh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The hyperbolic cosine."""
+    return raw.Cosh(x, name=name)
+
+
+@overridable
+def tanh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The hyperbolic tangent."""
+    return raw.Tanh(x, name=name)
+
+
+@overridable
+def asinh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic sine."""
+    return raw.Asinh(x, name=name)
+
+
+@overridable
+def acosh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic cosine."""
+    return raw.Acosh(x, name=name)
+
+
+@overridable
+def atanh(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse hyperbolic tangent."""
+    return raw.Atanh(x, name=name)
+
+
+@overridable
+def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
+    """1 / (1 + exp(-x))."""
+    return raw.Sigmoid(x, name=name)
+
+
+@overridable
+def softplus(features: TensorLike, name: str | None = None) -> Tensor:
+    """log(1 + exp(features)), without overflow."""
+    return raw.Softplus(features, name=name)
+
+
+@overridable
+def softsign(features: TensorLike, name: str | None = None) -> Tensor:
+    """features / (1 + abs(features))."""
+    return raw.Softsign(features, name=name)
+
+
+@overridable
+def floor(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds towards minus infinity."""
+    return raw.Floor(x, name=name)
+
+
+@overridable
+def ceil(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds towards plus infinity."""
+    return raw.Ceil(x, name=name)
+
+
+@overridable
+def rint(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds floats to the nearest whole number, and halves to the even one."""
+    return raw.Rint(x, name=name)
+
+
+@overridable
+def maximum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The greater of x and y."""
+    return raw.Maximum(x, y, name=name)
+
+
+@overridable
+def minimum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The lesser of x and y."""
+    return raw.Minimum(x, y, name=name)
+
+
+@overridable
+def squared_difference(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """conj(x - y) * (x - y)."""
+    return raw.SquaredDifference(x, y, name=name)
+
+
+@overridable
+def realdiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y in the dtype that they share."""
+    return raw.RealDiv(x, y, name=name)
+
+
+@overridable
+def truncatediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y, rounded towards zero."""
+    return raw.TruncateDiv(x, y, name=name)
+
+
+@overridable
+def truncatemod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The remainder of `truncatediv`, which has the sign of x."""
+    return raw.TruncateMod(x, y, name=name)
+
+
+@overridable
+def xdivy(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y, but 0 wherever x is 0."""
+    return raw.Xdivy(x, y, name=name)
+
+
+@overridable
+def xlogy(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x * log(y), but 0 wherever x is 0."""
+    return raw.Xlogy(x, y, name=name)
+
+
+@overridable
+def xlog1py(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x * log1p(y), but 0 wherever x is 0."""
+    return raw.Xlog1py(x, y, name=name)
+
+
+@overridable
+def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> Tensor:
+    """The float next to x1 in the direction of x2."""
+    return raw.NextAfter(x1, x2, name=name)
+
+
+mod = arithmetic.floormod
+
+
+@overridable
+def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y as Python divides: integers give floats."""
+    x, y = convert_alike(x, y)
+    return x / y if name is None else arithmetic.truediv(x, y, name)
+
+
+@overridable
+def divide_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y, but 0 wherever y is 0."""
+    return raw.DivNoNan(*arithmetic.divisible(x, y), name=name or "div_no_nan")
+
+
+@overridable
+def multiply_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x * y, but 0 wherever y is 0, even if x is infinite or NaN."""
+    return raw.MulNoNan(*arithmetic.of_one_dtype(x, y), name=name or "multiply_no_nan")
+
+
+@overridable
+def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
+    """1 / x, but 0 wherever x is 0."""
+    return raw.DivNoNan(1, convert_to_tensor(x), name=name or "reciprocal_no_nan")
+
+
+@overridable
+def round(x: TensorLike, name: str | None = None) -> Tensor:
+    """Rounds to the nearest whole number, and halves to the even one."""
+    x = convert_to_tensor(x)
+    return x if x.dtype.is_integer else raw.Round(x, name=name)
+
+
+@overridable
+def sign(x: TensorLike, name: str | None = None) -> Tensor:
+    """-1, 0 or 1; for a complex number other than zero, x / abs(x)."""
+    x = convert_to_tensor(x)
+    if x.dtype.is_complex:
+        return raw.DivNoNan(x, cast(arithmetic.abs(x), x.dtype), name=name or "Sign")
+    return raw.Sign(x, name=name)
+
+
+@overridable
+def log_sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
+    """log(sigmoid(x)), without underflow."""
+    with op_scope(name, "LogSigmoid") as scope:
+        return raw.Neg(raw.Softplus(raw.Neg(x)), name=scope)
+
+
+@overridable
+def complex(real: TensorLike, imag: TensorLike, name: str | None = None) -> Tensor:
+    """real + imag * 1j, from two float32 or two float64 tensors."""
+    real, imag = convert_to_tensor(real), convert_to_tensor(imag)
+    dtype = {dtypes.float32: dtypes.complex64, dtypes.float64: dtypes.complex128}.get(real.dtype.base_dtype)
+    if dtype is None or real.dtype.base_dtype is not imag.dtype.base_dtype:
+        raise TypeError(
+            f"`real` and `imag` must both be float32 or both float64, not {real.dtype.name} and {imag.dtype.name}."
+        )
+    return raw.Complex(real, imag, Tout=dtype, name=name)
+
+
+@overridable
+def real(input: TensorLike, name: str | None = None) -> Tensor:
+    """The real part."""
+    input = convert_to_tensor(input)
+    if input.dtype.is_complex:
+        return raw.Real(input, Tout=input.dtype.real_dtype, name=name)
+    if not input.dtype.is_numeric:
+        raise TypeError(f"Expected a numeric tensor, got dtype {input.dtype!r}.")
+    return input
+
+
+@overridable
+def imag(input: TensorLike, name: str | None = None) -> Tensor:
+    """The imaginary part; zeros for real input."""
+    input = convert_to_tensor(input)
+    if input.dtype.is_complex:
+        return raw.Imag(input, Tout=input.dtype.real_dtype, name=name)
+    return zeros_like(input, name=name)
+
+
+@overridable
+def angle(input: TensorLike, name: str | None = None) -> Tensor:
+    """The angle from the positive real axis, in radians."""
+    input = convert_to_tensor(input)
+    if input.dtype.is_complex:
+        return raw.Angle(input, Tout=input.dtype.real_dtype, name=name)
+    return raw.SelectV2(input < 0, math.pi, zeros_like(input), name=name or "Angle")
+
+
+@overridable
+def add_n(inputs: Any, name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape."""
+    if isinstance(inputs, Tensor) or not hasattr(inputs, "__iter__") or not (inputs := list(inputs)):
+        raise ValueError("`inputs` must be a list of at least one tensor, all of one shape and dtype.")
+    if len(inputs) > 1:
+        return raw.AddN(inputs, name=name)
+    return raw.Identity(inputs[0], name=name) if name else convert_to_tensor(inputs[0])
+
+
+def accumulate_n(inputs: Any, shape: Any = None, tensor_dtype: Any = None, name: str | None = None) -> Tensor:
+    """`add_n`, checked against an expected shape and dtype."""
+    total = add_n(inputs, name)
+    if tensor_dtype is not None and total.dtype != tensor_dtype:
+        raise TypeError(f"`tensor_dtype` is {tensor_dtype}, but the inputs have dtype {total.dtype.name}.")
+    total.set_shape(shape)
+    return total
+
+
+@overridable
+def scalar_mul(scalar: TensorLike, x: Any, name: str | None = None) -> Any:
+    """scalar * x, where x may be IndexedSlices."""
+    x = x if isinstance(x, IndexedSlices) else convert_to_tensor(x)
+    scalar = convert_to_tensor(scalar, x.dtype.base_dtype)
+    if scalar.shape.rank != 0:
+        raise ValueError(f"`scalar` must be a scalar, but has shape {scalar.shape}.")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(raw.Mul(scalar, x.values, name=name), x.indices, x.dense_shape)
+    return raw.Mul(scalar, x, name=name)
+
+
+def polyval(coeffs: list[Any], x: TensorLike, name: str | None = None) -> Tensor:
+    """The polynomial with these coefficients, highest power first, at x."""
+    if not isinstance(coeffs, list):
+        raise ValueError(f"`coeffs` must be a list, not {type(coeffs).__name__}.")
+    with op_scope(name, "polyval"):
+        x = convert_to_tensor(x)
+        total = convert_to_tensor(coeffs[0], dtype_hint=x.dtype) if coeffs else zeros_like(x)
+        for coefficient in coeffs[1:]:
+            total = total * x + coefficient
+        return total

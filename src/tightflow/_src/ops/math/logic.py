@@ -1,0 +1,95 @@
+"""Comparisons and truth values, element by element, with broadcasting."""
+
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.tensor import Tensor, TensorLike
+
+
+@overridable
+def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x == y."""
+    return raw.Equal(x, y, name=name)
+
+
+@overridable
+def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x != y."""
+    return raw.NotEqual(x, y, name=name)
+
+
+@overridable
+def less(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x < y."""
+    return raw.Less(x, y, name=name)
+
+
+@overridable
+def less_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x <= y."""
+    return raw.LessEqual(x, y, name=name)
+
+
+@overridable
+def greater(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x > y."""
+    return raw.Greater(x, y, name=name)
+
+
+@overridable
+def greater_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x >= y."""
+    return raw.GreaterEqual(x, y, name=name)
+
+
+@overridable
+def logical_and(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Whether both are true."""
+    return raw.LogicalAnd(x, y, name=name)
+
+
+@overridable
+def logical_or(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Whether either is true."""
+    return raw.LogicalOr(x, y, name=name)
+
+
+@overridable
+def logical_not(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether x is false."""
+    return raw.LogicalNot(x, name=name)
+
+
+@overridable
+def is_finite(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether x is neither infinite nor NaN."""
+    return raw.IsFinite(x, name=name)
+
+
+@overridable
+def is_inf(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether x is infinite, of either sign."""
+    return raw.IsInf(x, name=name)
+
+
+@overridable
+def is_nan(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether x is NaN."""
+    return raw.IsNan(x, name=name)
+
+
+@overridable
+def logical_xor(x: TensorLike, y: TensorLike, name: str = "LogicalXor") -> Tensor:
+    """Whether exactly one is true."""
+    return raw.Equal(raw.LogicalNot(x), y, name=name)
+
+
+def is_non_decreasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether no element, in row-major order, is less than the one before."""
+    flat = raw.Reshape(x, [-1])
+    return raw.All(flat[:-1] <= flat[1:], [0], name=name or "is_non_decreasing")
+
+
+def is_strictly_increasing(x: TensorLike, name: str | None = None) -> Tensor:
+    """Whether each element, in row-major order, is greater than the one before."""
+    flat = raw.Reshape(x, [-1])
+    return raw.All(flat[:-1] < flat[1:], [0], name=name or "is_strictly_increasing")

@@ -1,0 +1,147 @@
+"""Statistics over axes, and running totals along one. In each, `axis=None` means all of them."""
+
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import overridable
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.math.elementwise import real
+from tightflow._src.primitives import shapes
+from tightflow._src.primitives.arithmetic import conj
+from tightflow._src.primitives.casts import cast, stop_gradient
+from tightflow._src.primitives.creation import zeros
+from tightflow._src.primitives.reductions import reduce_max, reduce_mean, reduce_sum, reduce_with
+
+
+def _squared_magnitude(x: Tensor) -> Tensor:
+    return real(x * conj(x)) if x.dtype.is_complex else raw.Square(x)
+
+
+@overridable
+def reduce_variance(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The mean squared distance from the mean, over `axis`."""
+    with op_scope(name, "reduce_variance"):
+        x = convert_to_tensor(input_tensor)
+        if x.dtype.is_integer:
+            raise TypeError(f"The input must be real or complex, not {x.dtype.name}; use tf.cast.")
+        return reduce_mean(_squared_magnitude(x - reduce_mean(x, axis, True)), axis, keepdims)
+
+
+@overridable
+def reduce_std(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of `reduce_variance`."""
+    with op_scope(name, "reduce_std"):
+        return raw.Sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def reduce_euclidean_norm(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of the sum of squared magnitudes, over `axis`."""
+    return reduce_with(raw.EuclideanNorm, input_tensor, axis, keepdims, name)
+
+
+@overridable
+def reduce_logsumexp(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """log(sum(exp(input_tensor))) over `axis`, without overflow."""
+    with op_scope(name, "ReduceLogSumExp"):
+        x = convert_to_tensor(input_tensor)
+        peak = reduce_max(stop_gradient(x), axis, True)
+        peak = raw.SelectV2(raw.IsFinite(peak), peak, 0)
+        shifted = raw.Log(reduce_sum(raw.Exp(x - peak), axis, keepdims))
+        return shifted + (peak if keepdims else raw.Reshape(peak, shapes.shape(shifted)))
+
+
+def count_nonzero(
+    input: TensorLike,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """How many elements over `axis` are not zero, False or the empty string."""
+    with op_scope(name, "count_nonzero"):
+        x = convert_to_tensor(input)
+        nonzero = x if x.dtype.is_bool else raw.NotEqual(x, zeros([], x.dtype))
+        return cast(reduce_sum(cast(nonzero, dtypes.int64), axis, bool(keepdims)), dtype)
+
+
+def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
+    """The share of the elements that are zero, as float32; NaN if there are none."""
+    with op_scope(name, "zero_fraction"):
+        value = convert_to_tensor(value)
+        size = shapes.size(value, dtypes.int64)
+        return cast(size - count_nonzero(value), dtypes.float32) / cast(size, dtypes.float32)
+
+
+@overridable
+def l2_normalize(
+    x: TensorLike, axis: Any = None, epsilon: float = 1e-12, name: str | None = None, dim: Any = None
+) -> Tensor:
+    """x / sqrt(max(sum(abs(x) ** 2), epsilon)) over `axis`, of which `dim` is the old name."""
+    if axis is not None and dim is not None:
+        raise ValueError("Give `axis` or `dim`, not both.")
+    with op_scope(name, "l2_normalize") as scope:
+        x = convert_to_tensor(x)
+        total = reduce_sum(_squared_magnitude(x), axis if dim is None else dim, True)
+        return raw.Mul(x, cast(raw.Rsqrt(raw.Maximum(total, epsilon)), x.dtype), name=scope)
+
+
+@overridable
+def argmax(
+    input: TensorLike, axis: TensorLike = None, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    """The index of the first greatest element along `axis`, by default 0."""
+    return raw.ArgMax(input, 0 if axis is None else axis, output_type=output_type, name=name)
+
+
+@overridable
+def argmin(
+    input: TensorLike, axis: TensorLike = None, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    """The index of the first least element along `axis`, by default 0."""
+    return raw.ArgMin(input, 0 if axis is None else axis, output_type=output_type, name=name)
+
+
+@overridable
+def cumsum(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Running sums along `axis`. With `exclusive`, each leaves out its own element."""
+    return raw.Cumsum(x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+
+@overridable
+def cumprod(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Running products along `axis`. With `exclusive`, each leaves out its own element."""
+    return raw.Cumprod(x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+
+def cumulative_logsumexp(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """log(cumsum(exp(x))), without overflow."""
+    return raw.CumulativeLogsumexp(x, axis, exclusive=exclusive, reverse=reverse, name=name)
