@@ -1,0 +1,1 @@
+"""Files, records and the formats inside them."""

@@ -1,0 +1,151 @@
+"""Image files to tensors and back."""
+
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.tensor import Tensor, TensorLike
+
+
+def decode_jpeg(
+    contents: TensorLike,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """A JPEG as uint8 `[height, width, channels]`, shrunk by `ratio`. With 0 channels, the file decides."""
+    return raw.DecodeJpeg(
+        contents,
+        channels=channels,
+        ratio=ratio,
+        fancy_upscaling=fancy_upscaling,
+        try_recover_truncated=try_recover_truncated,
+        acceptable_fraction=acceptable_fraction,
+        dct_method=dct_method,
+        name=name,
+    )
+
+
+def decode_and_crop_jpeg(
+    contents: TensorLike,
+    crop_window: TensorLike,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """Decodes only the window `[y, x, height, width]` of a JPEG."""
+    return raw.DecodeAndCropJpeg(
+        contents,
+        crop_window,
+        channels=channels,
+        ratio=ratio,
+        fancy_upscaling=fancy_upscaling,
+        try_recover_truncated=try_recover_truncated,
+        acceptable_fraction=acceptable_fraction,
+        dct_method=dct_method,
+        name=name,
+    )
+
+
+def decode_png(
+    contents: TensorLike, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None
+) -> Tensor:
+    """A PNG as `[height, width, channels]` of uint8 or uint16."""
+    return raw.DecodePng(contents, channels=channels, dtype=dtype, name=name)
+
+
+def decode_bmp(contents: TensorLike, channels: int = 0, name: str | None = None) -> Tensor:
+    """A BMP as uint8 `[height, width, channels]`."""
+    return raw.DecodeBmp(contents, channels=channels, name=name)
+
+
+def decode_gif(contents: TensorLike, name: str | None = None) -> Tensor:
+    """A GIF as uint8 `[frames, height, width, 3]`."""
+    return raw.DecodeGif(contents, name=name)
+
+
+def decode_webp(
+    contents: TensorLike, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None
+) -> Tensor:
+    """A WebP as `[frames, height, width, channels]`."""
+    return raw.DecodeWebP(contents, channels=channels, dtype=dtype, name=name)
+
+
+def decode_image(
+    contents: TensorLike,
+    channels: int | None = None,
+    dtype: Any = dtypes.uint8,
+    name: str | None = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    """An image of any supported format. Animations have a frame axis, unless `expand_animations` is off."""
+    dtype = dtypes.as_dtype(dtype)
+    direct = dtype in (dtypes.uint8, dtypes.uint16, dtypes.float32)
+    with op_scope(name, "decode_image"):
+        image = raw.DecodeImage(
+            contents,
+            channels=channels or 0,
+            dtype=dtype if direct else dtypes.uint16,
+            expand_animations=expand_animations,
+        )
+        if direct:
+            return image
+        from tightflow.image import convert_image_dtype
+
+        return convert_image_dtype(image, dtype)
+
+
+def encode_jpeg(
+    image: TensorLike,
+    format: str = "",
+    quality: int = 95,
+    progressive: bool = False,
+    optimize_size: bool = False,
+    chroma_downsampling: bool = True,
+    density_unit: str = "in",
+    x_density: int = 300,
+    y_density: int = 300,
+    xmp_metadata: str = "",
+    name: str | None = None,
+) -> Tensor:
+    """The JPEG file for a uint8 `[height, width, channels]` image."""
+    return raw.EncodeJpeg(
+        image,
+        format=format,
+        quality=quality,
+        progressive=progressive,
+        optimize_size=optimize_size,
+        chroma_downsampling=chroma_downsampling,
+        density_unit=density_unit,
+        x_density=x_density,
+        y_density=y_density,
+        xmp_metadata=xmp_metadata,
+        name=name,
+    )
+
+
+def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
+    """The PNG file for each `[height, width, channels]` image, of uint8 or uint16."""
+    return raw.EncodePng(image, compression=compression, name=name)
+
+
+def extract_jpeg_shape(
+    contents: TensorLike, output_type: Any = dtypes.int32, name: str | None = None
+) -> Tensor:
+    """`[height, width, channels]`, from a JPEG's header alone."""
+    return raw.ExtractJpegShape(contents, output_type=output_type, name=name)
+
+
+def is_jpeg(contents: TensorLike, name: str | None = None) -> Tensor:
+    """Whether the bytes start as a JPEG does."""
+    with op_scope(name, "is_jpeg") as scope:
+        return raw.Equal(raw.Substr(contents, 0, 3), b"\xff\xd8\xff", name=scope)
