@@ -21,6 +21,7 @@ from tightflow._src.core.tensor import Tensor
 from tightflow._src.native import _eager, capi, runtime
 from tightflow._src.native.ledger import Owned
 
+XLA_MUST_COMPILE = "_XlaMustCompile"
 _registering = threading.RLock()
 
 
@@ -66,6 +67,11 @@ class Function:
         """The body. For a function that came from a file, it is built when first needed."""
         return hooks.function_import.graph_of(self)
 
+    @property
+    def must_compile(self) -> bool:
+        """Whether it was traced with `jit_compile=True`."""
+        return XLA_MUST_COMPILE in self.definition.attr and self.definition.attr[XLA_MUST_COMPILE].b
+
     def register(self) -> None:
         if self._registration is None:
             with _registering:
@@ -106,6 +112,9 @@ class Function:
     def add_call(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         op = raw.StatefulPartitionedCall if self.effects.stateful else raw.PartitionedCall
         outputs = op(inputs, Tout=self.output_dtypes, f=self)
+        if self.must_compile:  # Inside a graph, the runtime looks for this on the call.
+            graph: Any = _eager.current_graph()
+            graph._operation(graph.version - 1)._set_attr(XLA_MUST_COMPILE, True, "bool")
         self.describe_outputs(outputs)
         return outputs
 
