@@ -16,11 +16,16 @@ class CompositeTensor:
     def _type_spec(self) -> Any:
         raise TypeError(f"{type(self).__name__} must define _type_spec.")
 
+    @classmethod
+    def _version_of(cls, function: Callable[..., Any]) -> Callable[..., Any] | None:
+        """This type's own version of an overridable function, asked for when none is registered."""
+        return None
+
 
 class NotDenseError(TypeError, ValueError):
     """A composite was given where only a dense tensor will do."""
 
-    def __init__(self, kind: type) -> None:
+    def __init__(self, kind: type[CompositeTensor]) -> None:
         super().__init__(f"A {kind.__name__} cannot be used here: this operation needs a dense tensor.")
         self.kind = kind
 
@@ -39,6 +44,7 @@ def overridable(function: _Function) -> _Function:
             return function(*args, **kwargs)
         except NotDenseError as error:
             version = next((versions[cls] for cls in error.kind.__mro__ if cls in versions), None)
+            version = version or error.kind._version_of(wrapper)
             if version is None:
                 raise
         return version(*args, **kwargs)

@@ -1,0 +1,1 @@
+"""Ragged tensors: nested lists whose rows differ in length."""
