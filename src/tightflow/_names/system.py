@@ -1,1 +1,6 @@
-"""The process: versions, logging and loading libraries."""
+"""The process: versions and logging."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tightflow._src.core.system import __version__ as __version__, get_logger as get_logger

@@ -20,6 +20,6 @@ hooks.provide(
     slicing="primitives.slicing",
     # For control flow, whose gradients and Python conversion live above it.
     autograph="tracing.autograph",
-    custom_gradients="autodiff.custom",
+    backprop="autodiff.backprop",
     ragged="ops.ragged",
 )

@@ -16,41 +16,9 @@ from tightflow._src.native import _eager, capi, errors
 _SHAPE_OPS = frozenset(("Shape", "ShapeN", "Size", "Rank"))
 # The arithmetic that is done on shapes, axes and flags.
 _FOLDED = frozenset(
-    [
-        "AddV2",
-        "Sub",
-        "Mul",
-        "Neg",
-        "FloorDiv",
-        "FloorMod",
-        "Maximum",
-        "Minimum",
-        "Prod",
-        "Cast",
-        "Range",
-        "Fill",
-        "Pack",
-        "Unpack",
-        "ConcatV2",
-        "Split",
-        "StridedSlice",
-        "GatherV2",
-        "Reshape",
-        "ExpandDims",
-        "Squeeze",
-        "Identity",
-        "StopGradient",
-        "Equal",
-        "NotEqual",
-        "Less",
-        "LessEqual",
-        "Greater",
-        "GreaterEqual",
-        "LogicalAnd",
-        "LogicalOr",
-        "LogicalNot",
-        "All",
-    ]
+    "AddV2 Sub Mul Neg FloorDiv FloorMod Maximum Minimum Prod Cast Range Fill Pack Unpack ConcatV2 "
+    "Split StridedSlice GatherV2 Reshape ExpandDims Squeeze Identity StopGradient Equal NotEqual Less "
+    "LessEqual Greater GreaterEqual LogicalAnd LogicalOr LogicalNot All".split()
 )
 _MOST_NODES = 64
 

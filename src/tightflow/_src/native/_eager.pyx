@@ -4,6 +4,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject, PyTypeObject
@@ -26,6 +27,8 @@ include "thread.pxi"
 include "operators.pxi"
 include "tensor.pxi"
 include "convert.pxi"
+include "interrupt.pxi"
 include "execute.pxi"
 include "tape.pxi"
 include "calls.pxi"
+include "kernel.pxi"

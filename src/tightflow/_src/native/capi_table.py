@@ -18,6 +18,7 @@ SIGNATURES: dict[str, str] = {
     "TF_DeleteBuffer": "void(ptr)",
     # Tensors
     "TF_DeleteTensor": "void(ptr)",
+    "TF_TensorMaybeMove": "ptr(ptr)",
     "TF_TensorType": "int(ptr)",
     "TF_NumDims": "int(ptr)",
     "TF_Dim": "int64(ptr, int)",

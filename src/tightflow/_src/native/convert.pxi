@@ -51,7 +51,7 @@ cdef cnp.ndarray copy_to_array(TF_Tensor* tensor):
         strings = <TF_TString*>TF_TensorData(tensor)
         for i in range(cnp.PyArray_SIZE(array)):
             item = PyBytes_FromStringAndSize(TF_StringGetDataPointer(strings + i), TF_StringGetSize(strings + i))
-            cnp.PyArray_SETITEM(array, <PyObject**>cnp.PyArray_DATA(array) + i, item)
+            cnp.PyArray_SETITEM(array, <char*>cnp.PyArray_DATA(array) + i * sizeof(void*), item)
     elif cnp.PyArray_NBYTES(array):
         memcpy(cnp.PyArray_DATA(array), TF_TensorData(tensor), cnp.PyArray_NBYTES(array))
     return array

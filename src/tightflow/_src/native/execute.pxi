@@ -107,8 +107,11 @@ cdef list execute(ThreadState state, bytes name, Op described, inputs, dict attr
         for tensor in inputs:
             TFE_OpAddInput(op, (<Handle?>tensor).pointer, status)
             check(status, op_type)
-        with nogil:
-            TFE_Execute(op, results, &output_count, status)
+        if state.is_main and (described is None or described.may_block):
+            execute_interruptibly(op, results, &output_count, status)
+        else:
+            with nogil:
+                TFE_Execute(op, results, &output_count, status)
         check(status, op_type)
         return [wrap(results[i]) for i in range(output_count)]
     except BaseException:
@@ -137,13 +140,14 @@ cdef class Op:
     cdef readonly bint stateful
     cdef public object guard
     cdef bytes c_name
-    cdef bint has_lists
+    cdef bint has_lists, may_block
     cdef object result_type
 
     def __init__(self, definition, dict attrs, result_type):
         self.type, self.definition, self.attrs, self.result_type = definition.name, definition, attrs, result_type
         self.stateful = definition.is_stateful
         self.c_name = self.type.encode()
+        self.may_block = self.type.startswith(BLOCKING_OPS)
         slots = {}
         self.inputs = tuple([Arg(arg, slots.setdefault(arg.type_attr, len(slots)) if arg.type_attr else -1)
                              for arg in definition.input_arg])

@@ -46,6 +46,9 @@ typedef void (*Deallocator)(void*, size_t, void*);
   F(void, TFE_OpSetAttrBool, (TFE_Op*, const char*, unsigned char)) \
   F(void, TFE_OpSetAttrType, (TFE_Op*, const char*, int)) \
   F(void, TFE_OpSetAttrValueProto, (TFE_Op*, const char*, const void*, size_t, TF_Status*)) \
+  F(void*, TFE_NewCancellationManager, (void)) \
+  F(void, TFE_CancellationManagerStartCancel, (void*)) \
+  F(void, TFE_OpSetCancellationManager, (TFE_Op*, void*, TF_Status*)) \
   F(void, TFE_Execute, (TFE_Op*, TFE_TensorHandle**, int*, TF_Status*)) \
   F(void, TF_SessionRun, (void*, void*, void*, TF_Tensor**, int, void*, TF_Tensor**, int, void*, int, \
                           void*, TF_Status*))

@@ -27,6 +27,7 @@ startup_messages: list[str] = []
 """What the runtime printed while it started; `tightflow doctor` shows it."""
 
 _lock = threading.RLock()
+_events: set[str] = set()
 
 
 class LibraryError(ImportError):
@@ -37,6 +38,15 @@ def load() -> ctypes.CDLL:
     """The library, loaded on the first call."""
     with _lock:
         return _load()
+
+
+def path() -> str:
+    """Where the library was loaded from; only its name, if other code loaded it first."""
+    return load()._name
+
+
+def is_loaded() -> bool:
+    return _load.cache_info().currsize > 0
 
 
 @functools.cache
@@ -85,6 +95,13 @@ def _open(path: str) -> ctypes.CDLL:
             return ctypes.CDLL(path, mode=getattr(os, "RTLD_LAZY", 0) | ctypes.RTLD_LOCAL)
     except OSError as error:
         raise LibraryError(f"{path} could not be loaded: {error}. {_ADVICE}") from None
+
+
+def quiet_first_time(event: str) -> contextlib.AbstractContextManager[None]:
+    """`quiet_startup` for the first event of a kind; later ones print nothing anyway."""
+    first = event not in _events
+    _events.add(event)
+    return quiet_startup() if first else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import os
 import threading
 from typing import Any, NamedTuple
 
-from tightflow._src.native import _eager, capi, library, protos
+from tightflow._src.native import _eager, capi, interrupts, library, protos
 
 _COPY_BETWEEN_DEVICES_SILENTLY = 2
 
@@ -15,6 +15,7 @@ config: Any = protos.ConfigProto(allow_soft_placement=True)
 
 _lock = threading.RLock()
 _context: int | None = None
+_has_threads = False
 _forked = False
 
 
@@ -52,13 +53,21 @@ def refuse_if_forked() -> None:
         )
 
 
+def note_threads_started() -> None:
+    """Called before anything that starts the runtime's thread pools."""
+    global _has_threads
+    refuse_if_forked()
+    _has_threads = True
+
+
 def context() -> int:
     """The TFE_Context, started on the first call and never deleted."""
     global _context
-    refuse_if_forked()
+    note_threads_started()
     with _lock:
         if _context is None:
             _context = _start()
+            interrupts.start_watching()
         return _context
 
 
@@ -98,7 +107,7 @@ def devices() -> list[Device]:
 def _after_fork() -> None:
     global _forked, _lock
     _lock = threading.RLock()
-    if started():
+    if _has_threads:
         _forked = True
         _eager.abandon_context()
 

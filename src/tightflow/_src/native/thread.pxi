@@ -51,6 +51,9 @@ cdef extern from "hot_api.h" nogil:
     void TFE_OpSetAttrBool(TFE_Op*, const char*, unsigned char)
     void TFE_OpSetAttrType(TFE_Op*, const char*, int)
     void TFE_OpSetAttrValueProto(TFE_Op*, const char*, const void*, size_t, TF_Status*)
+    void* TFE_NewCancellationManager()
+    void TFE_CancellationManagerStartCancel(void*)
+    void TFE_OpSetCancellationManager(TFE_Op*, void*, TF_Status*)
     void TFE_Execute(TFE_Op*, TFE_TensorHandle**, int*, TF_Status*)
     void TF_SessionRun(void*, void*, void*, TF_Tensor**, int, void*, TF_Tensor**, int, void*, int,
                        void*, TF_Status*)
@@ -112,6 +115,7 @@ cdef int start_context() except -1:
 def abandon_context():
     """In a forked child: ops raise from now on, and nothing waits for the parent's threads."""
     global context, freeing
+    report_interrupts_to(-1)
     context = NULL
     freeing = False
 
@@ -134,6 +138,7 @@ cdef class ThreadState:
     cdef public tuple tapes
     cdef public bytes device
     cdef public str name_scope
+    cdef bint is_main
     cdef TFE_Op* idle_op
     cdef TF_Status* idle_status
 
@@ -141,6 +146,7 @@ cdef class ThreadState:
         self.tapes = ()
         self.device = b""
         self.name_scope = ""
+        self.is_main = threading.get_ident() == threading.main_thread().ident
 
     def __dealloc__(self):
         global this_thread

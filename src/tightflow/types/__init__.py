@@ -1,0 +1,10 @@
+"""Types for annotations."""
+
+from typing import TYPE_CHECKING
+
+from tightflow._src import lazy as _lazy
+
+if TYPE_CHECKING:
+    from tightflow.types import experimental as experimental
+else:
+    __getattr__, __dir__ = _lazy.attach(__name__)

@@ -1,0 +1,12 @@
+"""Types for annotations."""
+
+from typing import TYPE_CHECKING
+
+from tightflow._src import lazy as _lazy
+
+if TYPE_CHECKING:
+    from tightflow._src.core.tensor import TensorLike as TensorLike
+    from tightflow._src.tracing.concrete import ConcreteFunction as ConcreteFunction
+    from tightflow._src.tracing.function import PolymorphicFunction as PolymorphicFunction
+else:
+    __getattr__, __dir__ = _lazy.attach(__name__)
