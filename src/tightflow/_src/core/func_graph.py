@@ -112,12 +112,14 @@ class FuncGraph(Graph):
 
     def _capture(self, tensor: Any) -> Endpoint:
         symbolic = isinstance(tensor, SymbolicTensor)
-        key = id(tensor._endpoint if symbolic else tensor)
+        key = _capture_key(tensor)
         if known := self._captures.get(key) or self._inlined.get(key):
             return known[1]
         if symbolic and not self._encloses(tensor.graph):
             return super()._capture(tensor)
         value = tensor._endpoint.value if symbolic else tensor
+        if getattr(tensor, "_always_captured", False):  # An asset's path, which a SavedModel rebinds.
+            value = None
         if value is not None and not (
             value.dtype.is_numpy_compatible and value.shape.num_elements() <= SMALL_TENSOR
         ):
@@ -129,7 +131,7 @@ class FuncGraph(Graph):
                 endpoint = self._constant(value)._endpoint
             self._inlined[key] = (tensor._endpoint if symbolic else tensor), endpoint
             return endpoint
-        endpoint = self._placeholder(tensor.dtype, tensor.shape, "capture", tensor._handle_data)._endpoint
+        endpoint = self._stand_in(tensor)
         self._captures[key] = (
             ((weakref.ref(tensor.graph), tensor._endpoint) if symbolic else tensor),
             endpoint,
@@ -138,9 +140,25 @@ class FuncGraph(Graph):
 
     def _encloses(self, graph: Graph) -> bool:
         outer = self.outer_graph
-        while isinstance(outer, FuncGraph) and outer is not graph:
-            outer = outer.outer_graph
-        return outer is graph
+        return outer is graph or (isinstance(outer, FuncGraph) and outer._encloses(graph))
+
+    def bind_captures(self, tensors: Iterable[Tensor]) -> list[Endpoint]:
+        """Makes the graph closure-free, with a further argument for each of `tensors`.
+
+        Those must include every capture that the body still needs.
+        """
+        bound = []
+        for tensor in tensors:
+            known = self._captures.get(_capture_key(tensor))
+            bound.append(known[1] if known else self._stand_in(tensor))
+        self._arguments += bound
+        self._captures, self._inlined = {}, {}
+        return bound
+
+    def _stand_in(self, tensor: Tensor) -> Endpoint:
+        return self._placeholder(
+            tensor.dtype.base_dtype, tensor.shape, "capture", tensor._handle_data
+        )._endpoint
 
     def _control_node(self, item: Any) -> int | None:
         # What happened eagerly is done already, and side effects are ordered without being asked.
@@ -152,6 +170,10 @@ class FuncGraph(Graph):
 
     def __repr__(self) -> str:
         return f"FuncGraph(name={self.name})"
+
+
+def _capture_key(tensor: Tensor) -> int:
+    return id(tensor._endpoint if isinstance(tensor, SymbolicTensor) else tensor)
 
 
 def _outside_tensor(outside: Any) -> Tensor:
