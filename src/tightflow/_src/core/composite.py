@@ -62,3 +62,13 @@ def override(function: Any, kind: type) -> Callable[[_Function], _Function]:
         return version
 
     return register
+
+
+def arguments_of(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments of a call to an overridable function, by name, in the order of its parameters."""
+    code = function.__wrapped__.__code__  # type: ignore[attr-defined]
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    given = dict(zip(names, args)) | kwargs
+    return {name: given[name] for name in names if name in given}

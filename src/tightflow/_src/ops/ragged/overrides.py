@@ -1,0 +1,196 @@
+"""The functions for dense tensors that also take ragged ones.
+
+They are found by name, so that a ragged tensor need not load every module that might be given one.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tightflow._src.core import dtypes
+from tightflow._src.core.composite import NotDenseError, arguments_of
+from tightflow._src.core.conversion import is_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.tensor import Tensor
+from tightflow._src.ops.ragged import arrays, indexing, reductions, shape
+from tightflow._src.ops.ragged.broadcasting import broadcast, combine, convert_pair, map_flat_values
+from tightflow._src.ops.ragged.checks import positive_axis
+from tightflow._src.ops.ragged.dense import partitioned
+from tightflow._src.ops.ragged.rows import take
+from tightflow._src.ops.ragged.tensor import RaggedOrDense, RaggedTensor, flat_values_of, ragged_or_dense
+from tightflow._src.ops.sparse.features import dense_bincount
+from tightflow._src.ops.strings import basic as strings
+
+# Elementwise in their first argument.
+UNARY = frozenset(
+    """abs acos acosh adjust_brightness adjust_gamma angle as_string asin asinh atan atanh bessel_i0
+    bessel_i0e bessel_i1 bessel_i1e bessel_j0 bessel_j1 bessel_k0 bessel_k0e bessel_k1 bessel_k1e bessel_y0
+    bessel_y1 bitcast cast ceil check_numerics clip_by_value conj convert_image_dtype cos cosh dawsn
+    decode_base64 decode_compressed digamma elu encode_base64 erf erfc erfcinv erfinv exp expint expm1 floor
+    fresnel_cos fresnel_sin gelu imag invert is_finite is_inf is_nan leaky_relu length lgamma log log1p
+    log_sigmoid logical_not lower ndtri negative ones_like random_brightness real reciprocal
+    reciprocal_no_nan regex_full_match regex_replace relu relu6 rint round rsqrt saturate_cast selu sigmoid
+    sign silu sin sinh softplus softsign spence sqrt square stateless_random_brightness strip substr tan tanh
+    to_hash_bucket to_hash_bucket_fast to_hash_bucket_strong to_number unicode_script unicode_transcode upper
+    zeros_like""".split()
+)
+# Elementwise, with broadcasting, in their first two.
+BINARY = frozenset(
+    """add atan2 bitwise_and bitwise_or bitwise_xor complex divide divide_no_nan equal floordiv floormod
+    greater greater_equal igamma igammac left_shift less less_equal logical_and logical_or logical_xor maximum
+    minimum multiply multiply_no_nan nextafter not_equal polygamma pow realdiv right_shift scalar_mul
+    sigmoid_cross_entropy_with_logits squared_difference subtract truediv truncatediv truncatemod xdivy
+    xlog1py xlogy zeta""".split()
+)
+
+
+def _on_flat_values(function: Any, arguments: dict[str, Any], key: str) -> RaggedTensor:
+    value = arguments[key]
+    if not isinstance(value, RaggedTensor):
+        raise NotDenseError(RaggedTensor)
+    return value.with_flat_values(function(**arguments | {key: value.flat_values}))
+
+
+def _unary(function: Any, arguments: dict[str, Any]) -> RaggedTensor:
+    return _on_flat_values(function, arguments, next(iter(arguments)))
+
+
+def _binary(function: Any, arguments: dict[str, Any]) -> RaggedOrDense:
+    first, second, *_ = arguments
+    x, y = arguments[first], arguments[second]
+    if not isinstance(x, RaggedTensor) and not isinstance(y, RaggedTensor):
+        raise NotDenseError(RaggedTensor)
+    return combine(lambda x, y: function(**arguments | {first: x, second: y}), x, y)
+
+
+def _dropout(function: Any, arguments: dict[str, Any]) -> RaggedTensor:
+    if arguments.get("noise_shape") is not None:
+        raise ValueError("noise_shape is not supported for a RaggedTensor.")
+    return _unary(function, arguments)
+
+
+def _one_hot(function: Any, arguments: dict[str, Any]) -> RaggedTensor:
+    indices, axis = arguments["indices"], arguments.get("axis")
+    if axis is not None and axis != -1:
+        axis = positive_axis(axis, indices.shape.rank and indices.shape.rank + 1) - indices.ragged_rank
+        if axis <= 0:
+            raise ValueError("The axis of one_hot must come after every ragged dimension.")
+    return _unary(function, arguments | {"axis": axis})
+
+
+def _where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> RaggedOrDense:
+    condition = ragged_or_dense(condition)
+    if x is None and y is None:
+        return indexing.coordinates(condition)
+    if x is None or y is None:
+        raise ValueError("x and y must both be non-None or both be None.")
+    x, y = convert_pair(x, y)
+    condition = broadcast(broadcast(condition, x), y)
+    x, y = (value if value.shape.rank == 0 else broadcast(value, condition) for value in (x, y))
+    return condition.with_flat_values(raw.SelectV2(*map(flat_values_of, (condition, x, y)), name=name))
+
+
+def _add_n(inputs: Any, name: str | None = None) -> RaggedTensor:
+    return map_flat_values(raw.AddN, list(inputs), name=name)
+
+
+def _join(inputs: Any, separator: str = "", name: str | None = None) -> RaggedTensor:
+    return map_flat_values(strings.join, list(inputs), separator, name)
+
+
+def printed(value: RaggedTensor, summarize: int | None = 3) -> Tensor:
+    """The text of nested lists, with `summarize` items at each end of a long one, or all if it is -1."""
+    if value.shape.rank is None:
+        raise ValueError("A RaggedTensor can be printed only if its rank is known.")
+    value = partitioned(value[None], value.shape.rank, value._rows.dtype)
+    text = value.flat_values
+    if text.dtype is dtypes.string:
+        text = "'" + strings.regex_replace(text, r"(['\\])", r"\\\1") + "'"
+    else:
+        text = strings.as_string(text)
+    for rows in reversed(value._nested_rows):
+        owners = rows.row_ids()
+        if summarize not in (None, -1):
+            columns = rows.columns()
+            inside = (columns >= summarize) & (columns < take(rows.lengths(), owners) - summarize)
+            kept = raw.Where(~inside | raw.Equal(columns, summarize))[:, 0]
+            text, owners = take(raw.SelectV2(inside, "...", text), kept), take(owners, kept)
+        text = "[" + strings.unsorted_segment_join(text, owners, rows.count(), ", ") + "]"
+    return text[0]
+
+
+def _format(
+    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+) -> Tensor:
+    inputs = [inputs] if is_tensor(inputs) else inputs
+    pieces = template.split(placeholder)
+    parts: list[Any] = pieces[:1]
+    for value, piece in zip(inputs, pieces[1:]):
+        ragged = isinstance(value, RaggedTensor)
+        parts += [
+            printed(value, summarize) if ragged else strings.format("{}", [value], "{}", summarize),
+            piece,
+        ]
+    return strings.join(parts, name=name)
+
+
+# These are given the dense function and the arguments by name.
+ADAPTERS: dict[str, Callable[[Any, dict[str, Any]], Any]] = {
+    **dict.fromkeys(UNARY, _unary),
+    **dict.fromkeys(BINARY, _binary),
+    "dropout": _dropout,
+    "stateless_dropout": _dropout,
+    "embedding_lookup": functools.partial(_on_flat_values, key="ids"),
+    "one_hot": _one_hot,
+}
+VERSIONS: dict[str, Callable[..., Any]] = {
+    "add_n": _add_n,
+    "bincount": dense_bincount,
+    "boolean_mask": indexing.flattening_mask,
+    "broadcast_to": shape.broadcast_to,
+    "concat": arrays.concat,
+    "cumsum": reductions.cumsum,
+    "dynamic_partition": indexing.dynamic_partition,
+    "expand_dims": arrays.expand_dims,
+    "format": _format,
+    "gather": indexing.gather,
+    "gather_nd": indexing.gather_nd,
+    "join": _join,
+    "log_softmax": functools.partial(reductions.softmax, log=True),
+    "matmul": reductions.matmul,
+    "rank": arrays.rank,
+    "reduce_all": reductions.reduce_all,
+    "reduce_any": reductions.reduce_any,
+    "reduce_join": reductions.reduce_join,
+    "reduce_max": reductions.reduce_max,
+    "reduce_mean": reductions.reduce_mean,
+    "reduce_min": reductions.reduce_min,
+    "reduce_prod": reductions.reduce_prod,
+    "reduce_std": reductions.reduce_std,
+    "reduce_sum": reductions.reduce_sum,
+    "reduce_variance": reductions.reduce_variance,
+    "reshape": shape.reshape,
+    "reverse": arrays.reverse,
+    "shape": shape.shape,
+    "size": arrays.size,
+    "softmax": reductions.softmax,
+    "split": arrays.split,
+    "squeeze": arrays.squeeze,
+    "stack": arrays.stack,
+    "tile": arrays.tile,
+    "unsorted_segment_max": reductions.segment_reduction("UnsortedSegmentMax"),
+    "unsorted_segment_mean": reductions.segment_reduction("UnsortedSegmentSum", lambda count: count),
+    "unsorted_segment_min": reductions.segment_reduction("UnsortedSegmentMin"),
+    "unsorted_segment_prod": reductions.segment_reduction("UnsortedSegmentProd"),
+    "unsorted_segment_sqrt_n": reductions.segment_reduction(
+        "UnsortedSegmentSum", lambda count: raw.Sqrt(count)
+    ),
+    "unsorted_segment_sum": reductions.segment_reduction("UnsortedSegmentSum"),
+    "where": _where,
+}
+
+
+def version_of(function: Callable[..., Any]) -> Callable[..., Any] | None:
+    if (adapter := ADAPTERS.get(function.__name__)) is not None:
+        return lambda *args, **kwargs: adapter(function, arguments_of(function, args, kwargs))
+    return VERSIONS.get(function.__name__)
