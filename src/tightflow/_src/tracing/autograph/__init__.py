@@ -1,11 +1,5 @@
-"""AutoGraph."""
+"""AutoGraph: Python control flow on tensors becomes control flow in the graph."""
 
-from typing import Any
+from tightflow._src.tracing.autograph.conversion import call_traced, convert, register_iterable
 
-
-def convert(function: Any) -> Any:
-    return function
-
-
-def call_traced(function: Any, args: Any, kwargs: Any, enabled: bool) -> Any:
-    return function(*args, **kwargs)
+__all__ = ["call_traced", "convert", "register_iterable"]
