@@ -3,6 +3,12 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tightflow._src.autodiff.recompute import recompute_grad as recompute_grad
+    from tightflow._src.autodiff.symbolic import (
+        AggregationMethod as AggregationMethod,
+        gradients as gradients,
+        hessians as hessians,
+    )
     from tightflow._src.control.asserts import (
         Assert as Assert,
         group as group,

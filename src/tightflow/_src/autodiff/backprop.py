@@ -9,6 +9,7 @@ from tightflow._src.autodiff.registry import RULES, Rule
 from tightflow._src.core import dtypes
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
+from tightflow._src.core.dtypes import DType
 from tightflow._src.core.symbolic import SymbolicTensor, handle_contents
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native._eager import Record, carries_gradient
@@ -24,13 +25,16 @@ class UnconnectedGradients(enum.Enum):
     ZERO = "zero"
 
 
-def zero_gradient(tensor: Tensor) -> Tensor | None:
-    """Zeros shaped as the gradient of `tensor` is; for a variable's handle, as its value is."""
+def zero_gradient(tensor: Tensor, dtype: DType | None = None) -> Any:
+    """Zeros shaped as the gradient of `tensor` is; for a variable's handle, as its value is.
+
+    None where there are none: for strings, and for a handle of unknown contents unless `dtype` names them.
+    """
     if tensor.dtype is not dtypes.resource:
         return zeros_like(tensor) if tensor.dtype.is_numeric or tensor.dtype is dtypes.variant else None
     contents = handle_contents(tensor)
     if len(contents) != 1:
-        return None
+        return None if dtype is None else zeros(raw.VariableShape(tensor), dtype)
     shape, dtype = contents[0]
     return zeros(shape if shape.is_fully_defined() else raw.VariableShape(tensor), dtype)
 

@@ -50,6 +50,10 @@ def shaped_like(source: Any, gradient: Any) -> Any:
     return source.with_values(inner)
 
 
+class PersistentTape(Tape):
+    """A tape that may record its own gradients, and so be asked for derivatives of any order."""
+
+
 class GradientTape:
     """Records the ops run inside its `with` block, so that they can be differentiated.
 
@@ -67,8 +71,10 @@ class GradientTape:
         if self._recording:
             raise ValueError("This tape is already recording; it cannot be entered twice at once.")
         if self._tape is None:
-            self._tape = Tape(self._watch_accessed_variables)
-        thread_state().tapes += (self._tape,)
+            self._tape = (PersistentTape if self._persistent else Tape)(self._watch_accessed_variables)
+        state = thread_state()
+        # Ahead of any forward accumulator, whose ops on a result must be recorded after that result's own.
+        state.tapes = (self._tape, *state.tapes)
         self._recording = True
         return self
 
@@ -125,11 +131,7 @@ class GradientTape:
 
         `output_gradients` weighs the targets. A source on which no target depends gets None, or zeros.
         """
-        tape = self._tape
-        if tape is None:
-            raise RuntimeError(
-                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)."
-            )
+        tape = self._recorded()
         if type(unconnected_gradients) is not UnconnectedGradients:
             unconnected_gradients = UnconnectedGradients(unconnected_gradients)
         flat_sources = nest.flatten(sources)
@@ -141,10 +143,7 @@ class GradientTape:
         )
         seeds = None if output_gradients is None else _seeds(output_gradients, targets)
         watched = [tensor for tensor in tensors if id(tensor) in tape.tracked]
-        if not self._persistent:
-            self.__exit__()
-            self._tape, self._variables = None, tuple(tape.variables.values())
-            tape.tracked.clear()
+        self._spend(tape)
         found = dict(
             zip(map(id, watched), backpropagate(tape.records, targets, watched, seeds, not self._persistent))
         )
@@ -159,6 +158,19 @@ class GradientTape:
             if flat_sources and flat_sources[0] is sources
             else nest.pack_sequence_as(sources, gradients)
         )
+
+    def _recorded(self) -> Tape:
+        if self._tape is None:
+            raise RuntimeError(
+                "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)."
+            )
+        return self._tape
+
+    def _spend(self, tape: Tape) -> None:
+        if not self._persistent:
+            self.__exit__()
+            self._tape, self._variables = None, tuple(tape.variables.values())
+            tape.tracked.clear()
 
     def _as_target(self, value: Any) -> Tensor:
         part = differentiable_part(value)

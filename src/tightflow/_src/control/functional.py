@@ -51,7 +51,7 @@ def counted_loop(
             raw.TensorListSetItem(body.argument_like(empty), index, item) for empty, item in zip(lists, row)
         ]
         body.outputs = [index + 1, most, *results, *filled]
-    cond, initial = counting_condition(body, count), [*counting, *variables.initial, *lists]
+    cond, initial = counting_condition(body), [*counting, *variables.initial, *lists]
     outputs = add_loop(cond, body, initial, all_captures([cond, body]), parallel_iterations, "while")[2:]
     stacked = [
         tensor_lists.stack(full, item.dtype.base_dtype, known, size, may_be_empty=not size)

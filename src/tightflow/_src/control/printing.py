@@ -5,13 +5,12 @@ import pprint
 import sys
 from typing import Any
 
+from tightflow._src import hooks
 from tightflow._src.core import dtypes, nest
 from tightflow._src.core.conversion import convert_to_tensor, is_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import executing_eagerly, op_scope
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.primitives.casts import cast
-from tightflow._src.primitives.shapes import shape
 
 _LOG_LEVELS = {"info": "info", "warn": "warning", "warning": "warning", "error": "error"}
 _MARK = "\0\1"
@@ -81,34 +80,9 @@ def _pieces(value: Any, summarize: int, alone: bool) -> list[Any]:
 
 def _text(value: Any, summarize: int) -> Tensor:
     if hasattr(value, "row_splits"):
-        return _ragged_text(value, summarize)
+        return hooks.ragged.printed(value, summarize)
     if getattr(value, "dense_shape", None) is not None:
         template = f"'{type(value).__name__}(indices={{}}, values={{}}, shape={{}})'"
         parts = [value.indices, value.values, value.dense_shape]
         return raw.StringFormat(parts, template=template, placeholder="{}", summarize=summarize)
     return raw.StringFormat([value], summarize=summarize)
-
-
-def _ragged_text(value: Any, summarize: int) -> Tensor:
-    flat = value.flat_values
-    texts = raw.StringJoin(["'", flat, "'"]) if flat.dtype is dtypes.string else raw.AsString(flat)
-    for _ in range(flat.shape.rank - 1):
-        texts = raw.StringJoin(["[", raw.ReduceJoin(texts, -1, separator=", "), "]"])
-    levels = [cast(splits, dtypes.int32) for splits in reversed(value.nested_row_splits)]
-    for splits in [*levels, raw.Pack([0, shape(levels[-1])[0] - 1])]:
-        positions = raw.Range(0, splits[-1], 1)
-        rows = raw.UpperBound(splits[None, 1:], positions[None])[0]
-        if summarize >= 0:
-            before, after = (
-                positions - raw.GatherV2(splits, rows, 0),
-                raw.GatherV2(splits, rows + 1, 0) - positions,
-            )
-            hidden = (before >= summarize) & (after > summarize)
-            kept = raw.Where(~hidden | raw.Equal(before, summarize))[:, 0]
-            texts, rows = (
-                raw.GatherV2(raw.SelectV2(hidden, "...", texts), kept, 0),
-                raw.GatherV2(rows, kept, 0),
-            )
-        joined = raw.UnsortedSegmentJoin(texts, rows, shape(splits)[0] - 1, separator=", ")
-        texts = raw.StringJoin(["[", joined, "]"])
-    return texts[0]

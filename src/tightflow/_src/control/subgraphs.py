@@ -79,14 +79,19 @@ def _add_op(
 
 
 def add_branches(
-    selector: Tensor, graphs: Sequence[FuncGraph], inputs: Sequence[Tensor], name: str | None = None
+    selector: Tensor,
+    graphs: Sequence[FuncGraph],
+    captures: Sequence[Tensor],
+    name: str | None = None,
+    arguments: Sequence[Tensor] = (),
 ) -> list[Tensor]:
     """Runs the graph that `selector` picks: by an int32 index, or the first of two for True.
 
-    `inputs` covers the captures of all the graphs, whose outputs agree in number and dtype.
+    `captures` covers those of all the graphs, whose arguments and outputs agree in number and dtype.
     """
     for graph in graphs:
-        graph.bind_captures(inputs)
+        graph.bind_captures(captures)
+    inputs = [*arguments, *captures]
     functions = [Function.from_graph(graph) for graph in graphs]
     columns = list(zip(*[graph.outputs for graph in graphs]))
     shapes = [first.shape.most_specific_common_supertype([t.shape for t in rest]) for first, *rest in columns]
@@ -132,10 +137,14 @@ def add_loop(
     return outputs[: len(initial)]
 
 
-def counting_condition(body: FuncGraph, count: Tensor) -> Subgraph:
-    """The condition under which `body` runs `count` times."""
+def counting_condition(body: FuncGraph, position: int = 1, bounded: bool = False) -> Subgraph:
+    """The condition under which `body` runs as often as its variable at `position` says.
+
+    If `bounded`, it also names the limit, which then bounds the lists of the loop's gradient.
+    """
     cond = Subgraph("while_cond")
     with cond.building():
         arguments = [cond.argument_like(body._tensor(endpoint)) for endpoint in body._arguments]
-        cond.outputs = [arguments[0] < count]
+        proceed = arguments[0] < arguments[position]
+        cond.outputs = [proceed & (arguments[0] < arguments[1]) if bounded else proceed]
     return cond

@@ -9,7 +9,7 @@ from tightflow._src.core import dtypes
 from tightflow._src.core.func_graph import FuncGraph
 from tightflow._src.core.symbolic import Endpoint, Node
 
-_READERS = frozenset(
+READERS = frozenset(
     [
         "ReadVariableOp",
         "ResourceGather",
@@ -84,7 +84,7 @@ def _effects_of(node: Node, resources: list[int]) -> Effects:
         written = frozenset(_CALLS[kind] + index for effects in called for index in effects.written)
         stateful, visible = any(e.stateful for e in called), any(e.visible for e in called)
         return Effects(stateful, written, visible, own_state)
-    if kind in _READERS or kind in _FORWARDERS or not (node.op.stateful or resources):
+    if kind in READERS or kind in _FORWARDERS or not (node.op.stateful or resources):
         return Effects(node.op.stateful, frozenset(), False, own_state)
     makes_dataset = "Dataset" in kind and [output.dtype for output in node.outputs] == [dtypes.variant]
     own_state |= not (resources or makes_dataset or kind in _MEMORYLESS or kind.startswith("Anonymous"))

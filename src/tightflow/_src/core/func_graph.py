@@ -41,6 +41,8 @@ class FuncGraph(Graph):
         # id of the outside value -> that value (eager, or a weak graph and an endpoint), its stand-in
         self._captures: dict[int, tuple[Any, Endpoint]] = {}
         self._inlined: dict[int, tuple[Any, Endpoint]] = {}
+        # Tensors of other graphs that a custom gradient in this one may name, and their counterparts here.
+        self._counterparts: dict[Endpoint, Endpoint] = {}
         self.control_outputs: list[int] = []
         """Numbers of nodes that must run although they have no side effect."""
         self.argument_values: dict[Endpoint, Tensor] = {}
@@ -112,7 +114,7 @@ class FuncGraph(Graph):
 
     def _capture(self, tensor: Any) -> Endpoint:
         symbolic = isinstance(tensor, SymbolicTensor)
-        key = _capture_key(tensor)
+        key = capture_key(tensor)
         if known := self._captures.get(key) or self._inlined.get(key):
             return known[1]
         if symbolic and not self._encloses(tensor.graph):
@@ -149,7 +151,7 @@ class FuncGraph(Graph):
         """
         bound = []
         for tensor in tensors:
-            known = self._captures.get(_capture_key(tensor))
+            known = self._captures.get(capture_key(tensor))
             bound.append(known[1] if known else self._stand_in(tensor))
         self._arguments += bound
         self._captures, self._inlined = {}, {}
@@ -172,7 +174,7 @@ class FuncGraph(Graph):
         return f"FuncGraph(name={self.name})"
 
 
-def _capture_key(tensor: Tensor) -> int:
+def capture_key(tensor: Tensor) -> int:
     return id(tensor._endpoint if isinstance(tensor, SymbolicTensor) else tensor)
 
 
