@@ -71,6 +71,7 @@ if TYPE_CHECKING:
         TypeSpec as TypeSpec,
         type_spec_from_value as type_spec_from_value,
     )
+    from tightflow._src.data.optional import OptionalSpec as OptionalSpec
     from tightflow._src.primitives.indexed_slices import (
         IndexedSlices as IndexedSlices,
         IndexedSlicesSpec as IndexedSlicesSpec,

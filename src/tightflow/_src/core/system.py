@@ -16,3 +16,18 @@ def __getattr__(name: str) -> Any:
 def get_logger() -> logging.Logger:
     """The logger through which warnings go. It has TensorFlow's name, so that existing settings apply."""
     return logging.getLogger("tensorflow")
+
+
+def set_verbosity(v: int | str) -> None:
+    """Sets the least level of message that is logged."""
+    get_logger().setLevel(v)
+
+
+def get_verbosity() -> int:
+    """The least level of message that is logged."""
+    return get_logger().getEffectiveLevel()
+
+
+DEBUG, INFO, WARN, ERROR, FATAL = logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR, logging.FATAL
+debug, info, warning, error = get_logger().debug, get_logger().info, get_logger().warning, get_logger().error
+warn = warning

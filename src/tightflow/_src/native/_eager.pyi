@@ -46,6 +46,7 @@ class Operand:
     def __invert__(self) -> Tensor: ...
 
 class Handle(Operand):
+    _keeps: Any
     @property
     def dtype(self) -> DType: ...
     @property

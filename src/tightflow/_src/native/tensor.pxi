@@ -23,6 +23,7 @@ cdef class Handle(Operand):
     cdef int type_enum
     cdef Link link
     cdef tuple known_dims
+    cdef public object _keeps  # Whatever must outlive the native handle, such as a dataset's functions.
 
     def __dealloc__(self):
         cdef TFE_TensorHandle* pointer = self.pointer

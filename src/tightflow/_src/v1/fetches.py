@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import tightflow as tf
 from tightflow._src.core import dtypes, nest
 from tightflow._src.core.composite import CompositeTensor
 from tightflow._src.core.conversion import to_eager
@@ -27,13 +28,9 @@ def _parts(composite: Any) -> tuple[list[Any], Callable[..., Any]]:
     if isinstance(composite, IndexedSlices):
         return [composite.values, composite.indices, composite.dense_shape], IndexedSlicesValue
     if hasattr(composite, "row_splits"):
-        from tightflow._src.ops.ragged.tensor import RaggedTensorValue
-
-        return [composite.values, composite.row_splits], RaggedTensorValue
+        return [composite.values, composite.row_splits], tf.compat.v1.ragged.RaggedTensorValue
     if hasattr(composite, "dense_shape"):
-        from tightflow._src.ops.sparse.tensor import SparseTensorValue
-
-        return [composite.indices, composite.values, composite.dense_shape], SparseTensorValue
+        return [composite.indices, composite.values, composite.dense_shape], tf.compat.v1.SparseTensorValue
     raise TypeError(f"A {type(composite).__name__} cannot be fetched or fed.")
 
 

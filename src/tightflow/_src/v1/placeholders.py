@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from tightflow._src.core.conversion import constant
 from tightflow._src.core.dispatch import raw
+from tightflow._src.core.dtypes import int64
 from tightflow._src.core.scopes import executing_eagerly
 from tightflow._src.core.shape import as_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.sparse.tensor import SparseTensor
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
@@ -18,3 +21,18 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
     """A tensor that may be fed, and otherwise has the value of `input`."""
     return raw.PlaceholderWithDefault(input, shape=as_shape(shape), name=name)
+
+
+def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Any:
+    """A sparse tensor that must be fed. A fully defined `shape` is the default for its dense shape."""
+    prefix, static = f"{name or 'sparse_placeholder'}/", as_shape(shape)
+    if static.is_fully_defined():
+        dense_shape = placeholder_with_default(
+            constant(static.as_list(), int64), [static.rank], f"{prefix}shape"
+        )
+    else:
+        dense_shape = placeholder(int64, [static.rank], f"{prefix}shape")
+    indices = placeholder(int64, [None, static.rank], f"{prefix}indices")
+    sparse = SparseTensor(indices, placeholder(dtype, [None], f"{prefix}values"), dense_shape)
+    sparse.set_shape(static)
+    return sparse

@@ -1,0 +1,254 @@
+"""Saver: checkpoints whose tensors are named after the variables."""
+
+import contextlib
+import os
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tightflow as tf
+from tightflow._src.core.dispatch import raw
+from tightflow._src.native import errors, protos
+from tightflow._src.saving import atomic, bundle, checkpoint_state
+from tightflow._src.v1 import meta_graph
+from tightflow._src.v1.graph_state import global_variables
+
+_V2 = 2
+
+
+class Saver:
+    """Saves and restores variables: a list, a dict by saved name, or by default all global ones.
+
+    Only the newest `max_to_keep` checkpoints stay, plus one for every `keep_checkpoint_every_n_hours`.
+    All variables are on one host, so a checkpoint has one shard with or without `sharded`.
+    """
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        saver_def: Any = None,
+        builder: Any = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: int = _V2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: str | None = None,
+    ) -> None:
+        if builder is not None or write_version != _V2:
+            raise ValueError("tightflow's Saver takes no builder, and writes the V2 format only.")
+        if tf.executing_eagerly() and var_list is None:
+            raise RuntimeError("When eager execution is enabled, `var_list` must give the variables to save.")
+        self._var_list, self._reshape, self._sequential, self._name = (
+            var_list,
+            reshape,
+            restore_sequentially,
+            name,
+        )
+        self._allow_empty, self._pad, self._relative, self._filename = (
+            allow_empty,
+            pad_step_number,
+            save_relative_paths,
+            filename,
+        )
+        self._settings = {
+            "max_to_keep": max_to_keep or 0,
+            "keep_checkpoint_every_n_hours": keep_checkpoint_every_n_hours,
+        }
+        self.saver_def, self._eager = saver_def, tf.executing_eagerly()
+        self._variables: dict[str, Any] = {}
+        self._kept: list[tuple[str, float]] = []
+        self._built, self._last_preserved = saver_def is not None, time.time()
+        if saver_def is not None:
+            self._settings = {key: getattr(saver_def, key) for key in self._settings}
+        elif not defer_build:
+            self.build()
+
+    def build(self) -> None:
+        """Adds the ops that save and restore."""
+        if self._built:
+            return
+        self._variables = _by_name(global_variables() if self._var_list is None else self._var_list)
+        if not (self._variables or self._allow_empty):
+            raise ValueError("No variables to save")
+        self._built = True
+        if self._eager or not self._variables:
+            return
+        with tf.name_scope(self._name or "save"):
+            path = raw.PlaceholderWithDefault(self._filename or "model", shape=[], name="Const")
+            with tf.control_dependencies([bundle.save_op(path, self._variables)]):
+                saved = tf.identity(path, "control_dependency")
+            restore = tf.group(*self._assignments(path), name="restore_all")
+        self.saver_def = protos.SaverDef(
+            filename_tensor_name=path.name,
+            save_tensor_name=saved.name,
+            restore_op_name=restore.name,
+            version=_V2,
+            **self._settings,
+        )
+
+    def _assignments(self, path: Any) -> list[Any]:
+        variables, done = self._variables, []
+        for group in [[key] for key in variables] if self._sequential else [list(variables)]:
+            with tf.control_dependencies(done[-1:]):
+                values = raw.RestoreV2(
+                    path, group, [""] * len(group), dtypes=[variables[key].dtype.base_dtype for key in group]
+                )
+            shaped = tf.reshape if self._reshape else tf.ensure_shape
+            values = [shaped(value, variables[key].shape) for key, value in zip(group, values)]
+            with tf.control_dependencies(values):  # Nothing changes unless all fit.
+                done += [variables[key].assign(value, read_value=False) for key, value in zip(group, values)]
+        return done
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """The checkpoints that this Saver has written and not yet deleted, oldest first."""
+        return [path for path, _ in self._kept]
+
+    def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
+        """Takes over checkpoints of an earlier run, so that they are deleted in their turn."""
+        existing = [path for path in checkpoint_paths if os.path.exists(f"{path}.index")]
+        self._kept = [(path, os.path.getmtime(f"{path}.index")) for path in existing]
+
+    def as_saver_def(self) -> Any:
+        return self.saver_def
+
+    def save(
+        self,
+        sess: Any,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str | None:
+        """Writes a checkpoint, numbered by `global_step`, and gives its prefix. None if there is nothing to save."""
+        if not self._built:
+            raise RuntimeError("`build()` should be called before save if defer_build==True")
+        if os.path.dirname(latest_filename or ""):
+            raise ValueError("'latest_filename' must not contain path components")
+        if self.saver_def is None and not self._variables:
+            return None
+        prefix = os.fspath(save_path)
+        if global_step is not None:
+            step = int(
+                sess.run(global_step) if tf.is_tensor(global_step) and not self._eager else global_step
+            )
+            prefix += f"-{step:08d}" if self._pad else f"-{step}"
+        folder, name = os.path.split(prefix)
+        if name == (latest_filename or "checkpoint"):
+            raise ValueError(
+                f"{prefix!r} collides with the file that lists the checkpoints; choose another name."
+            )
+        if self._eager:
+            bundle.write_bundle(prefix, self._variables)
+        else:
+            with atomic.replacing(
+                folder, f"{name}.index", map(os.path.basename, bundle.data_files(prefix))
+            ) as staging:
+                sess.run(
+                    self.saver_def.save_tensor_name,
+                    {self.saver_def.filename_tensor_name: os.path.join(staging, name)},
+                )
+                if write_meta_graph:
+                    options = {"strip_default_attrs": strip_default_attrs, "save_debug_info": save_debug_info}
+                    self.export_meta_graph(
+                        os.path.join(staging, f"{name}.{meta_graph_suffix}"), graph=sess.graph, **options
+                    )
+        if write_state:
+            self._note(prefix, latest_filename, meta_graph_suffix)
+        return prefix
+
+    def _note(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
+        kept = [entry for entry in self._kept if entry[0] != prefix] + [(prefix, time.time())]
+        limit = self._settings["max_to_keep"]
+        expired, self._kept = (kept[:-limit], kept[-limit:]) if limit else ([], kept)
+        checkpoint_state.update_checkpoint_state(
+            os.path.dirname(prefix),
+            prefix,
+            self.last_checkpoints,
+            latest_filename,
+            save_relative_paths=self._relative,
+        )
+        for path, written in expired:
+            if written > self._last_preserved + 3600 * self._settings["keep_checkpoint_every_n_hours"]:
+                self._last_preserved = written
+                continue
+            checkpoint_state.remove_checkpoint(path)
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(f"{path}.{meta_graph_suffix}")
+
+    def restore(self, sess: Any, save_path: Any) -> None:
+        """Gives the variables their values from a checkpoint. They need not be initialized."""
+        if self.saver_def is None and not self._variables:
+            return
+        if save_path is None or not checkpoint_state.checkpoint_exists(save_path):
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
+        try:
+            if self._eager:
+                self._assignments(os.fspath(save_path))
+            else:
+                sess.run(
+                    self.saver_def.restore_op_name,
+                    {self.saver_def.filename_tensor_name: os.fspath(save_path)},
+                )
+        except errors.OpError as error:
+            raise type(error)(
+                None, None, f"Cannot restore from the checkpoint {save_path}: {error.message}"
+            ) from None
+
+    def export_meta_graph(
+        self, filename: Any = None, collection_list: Any = None, as_text: bool = False, **options: Any
+    ) -> Any:
+        """`tf.compat.v1.train.export_meta_graph`, with this Saver in it."""
+        return meta_graph.export_meta_graph(
+            filename, saver_def=self.saver_def, collection_list=collection_list, as_text=as_text, **options
+        )
+
+
+def _by_name(var_list: Any) -> dict[str, Any]:
+    if isinstance(var_list, Mapping):
+        named = dict(var_list)
+    else:
+        named = {}
+        for variable in var_list:
+            if named.setdefault(variable.name.rpartition(":")[0], variable) is not variable:
+                raise ValueError(f"At least two variables have the same name: {variable.name}")
+    if strangers := [value for value in named.values() if not isinstance(value, tf.Variable)]:
+        raise TypeError(f"A Saver saves variables only, not {strangers[0]!r:.100}.")
+    return dict(sorted(named.items()))
+
+
+def saver_from_definition(definition: Any, scope: str) -> Saver:
+    scoped = protos.SaverDef.FromString(definition.SerializeToString())
+    for field in ("filename_tensor_name", "save_tensor_name", "restore_op_name") if scope else ():
+        setattr(scoped, field, f"{scope}/{getattr(scoped, field)}")
+    return Saver(saver_def=scoped)
+
+
+def import_meta_graph(
+    meta_graph_or_file: Any, clear_devices: bool = False, import_scope: str | None = None, **kwargs: Any
+) -> Saver | None:
+    """Adds a MetaGraph's nodes and collections to the default graph. Gives a Saver, if it has variables.
+
+    `input_map` may be given, as for `tf.import_graph_def`.
+    """
+    definition = meta_graph.read(meta_graph_or_file)
+    scope, variables = meta_graph.import_into_graph(
+        definition, clear_devices, import_scope, saver_from_definition, **kwargs
+    )
+    if definition.HasField("saver_def"):
+        return saver_from_definition(definition.saver_def, scope)
+    return Saver(variables) if variables else None
+
+
+NewCheckpointReader = bundle.CheckpointReader

@@ -1,0 +1,100 @@
+"""Learning rates that follow a step counter. In eager execution each gives a function, to be called at each step."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tightflow as tf
+
+
+def _schedule(
+    name: str, learning_rate: Any, global_step: Any, formula: Callable[..., Any], *constants: Any
+) -> Any:
+    if global_step is None:
+        raise ValueError(f"global_step is required for {name}.")
+
+    def rate() -> Any:
+        with tf.name_scope(name):
+            first = tf.convert_to_tensor(learning_rate)
+            return formula(first, *[tf.cast(value, first.dtype) for value in (global_step, *constants)])
+
+    return rate if tf.executing_eagerly() else rate()
+
+
+def exponential_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: Any = None,
+) -> Any:
+    """`learning_rate * decay_rate ** (global_step / decay_steps)`; `staircase` rounds the exponent down."""
+
+    def formula(first: Any, step: Any, period: Any, factor: Any) -> Any:
+        return first * factor ** (step // period if staircase else step / period)
+
+    return _schedule(name or "ExponentialDecay", learning_rate, global_step, formula, decay_steps, decay_rate)
+
+
+def inverse_time_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: Any = None,
+) -> Any:
+    """`learning_rate / (1 + decay_rate * global_step / decay_steps)`; `staircase` rounds the quotient down."""
+
+    def formula(first: Any, step: Any, period: Any, factor: Any) -> Any:
+        return first / (1 + factor * (step // period if staircase else step / period))
+
+    return _schedule(name or "InverseTimeDecay", learning_rate, global_step, formula, decay_steps, decay_rate)
+
+
+def polynomial_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    end_learning_rate: Any = 0.0001,
+    power: Any = 1.0,
+    cycle: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Falls to `end_learning_rate` over `decay_steps`; with `cycle`, over the next multiple of them."""
+
+    def formula(first: Any, step: Any, period: Any, last: Any, exponent: Any) -> Any:
+        if cycle:
+            period *= tf.maximum(tf.math.ceil(step / period), 1)
+        return last + (first - last) * (1 - tf.minimum(step, period) / period) ** exponent
+
+    return _schedule(
+        name or "PolynomialDecay", learning_rate, global_step, formula, decay_steps, end_learning_rate, power
+    )
+
+
+def cosine_decay(
+    learning_rate: Any, global_step: Any, decay_steps: Any, alpha: Any = 0.0, name: Any = None
+) -> Any:
+    """Falls along half a cosine to `alpha * learning_rate` over `decay_steps`."""
+
+    def formula(first: Any, step: Any, period: Any, floor: Any) -> Any:
+        return first * (floor + (1 - floor) * (1 + tf.cos(math.pi * tf.minimum(step, period) / period)) / 2)
+
+    return _schedule(name or "CosineDecay", learning_rate, global_step, formula, decay_steps, alpha)
+
+
+def piecewise_constant(
+    x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None
+) -> Any:
+    """`values[i]`, where i counts the boundaries that are less than `x`."""
+    if len(values) != len(boundaries) + 1:
+        raise ValueError("The length of boundaries should be 1 less than the length of values")
+
+    def rate() -> Any:
+        with tf.name_scope(name or "PiecewiseConstant"):
+            step = tf.convert_to_tensor(x)
+            return tf.gather(values, tf.math.count_nonzero(step > tf.cast(boundaries, step.dtype)))
+
+    return rate if tf.executing_eagerly() else rate()

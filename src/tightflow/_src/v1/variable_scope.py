@@ -1,0 +1,254 @@
+"""Sharing variables by name: `variable_scope` and `get_variable`."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import enum
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tightflow as tf
+from tightflow._src.core import scopes
+from tightflow._src.state.variable import Variable, VariableAggregation, VariableSynchronization
+from tightflow._src.v1 import initializers
+from tightflow._src.v1.graph_state import GraphKeys, add_to_collection
+from tightflow._src.v1.variables import refuse_reference_variables
+
+_STORE_KEY = ("__variable_store",)
+
+
+class _Reuse(enum.Enum):
+    AUTO_REUSE = 1
+
+
+AUTO_REUSE = _Reuse.AUTO_REUSE
+
+
+@dataclasses.dataclass
+class VariableScope:
+    """A prefix for variables' names, with the defaults that `get_variable` uses under it."""
+
+    reuse: Any
+    name: str = ""
+    initializer: Any = None
+    regularizer: Any = None
+    custom_getter: Any = None
+    original_name_scope: str = ""
+    dtype: Any = tf.float32
+    constraint: Any = None
+
+    def reuse_variables(self) -> None:
+        """From now on, `get_variable` finds variables in this scope instead of making them."""
+        self.reuse = True
+
+    def set_initializer(self, initializer: Any) -> None:
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self.regularizer = regularizer
+
+    def get_collection(self, name: str) -> list[Any]:
+        return scopes.get_default_graph().get_collection(name, f"{self.name}/" if self.name else None)
+
+    def trainable_variables(self) -> list[Any]:
+        return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    def global_variables(self) -> list[Any]:
+        return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
+
+
+class _Position(threading.local):
+    def __init__(self) -> None:
+        self.scope = VariableScope(False)
+        self.opened: set[str] = set()
+
+
+class _Store:
+    def __init__(self) -> None:
+        self.variables: dict[str, Any] = {}
+        self.position = _Position()
+
+
+def _store() -> _Store:
+    held = scopes.get_default_graph().get_collection_ref(_STORE_KEY)
+    if not held:
+        held.append(_Store())
+    return held[0]
+
+
+def get_variable_scope() -> VariableScope:
+    """The current variable scope."""
+    return _store().position.scope
+
+
+def _refuse_placement(caching_device: Any, partitioner: Any, use_resource: bool | None) -> None:
+    refuse_reference_variables(use_resource)
+    if caching_device is not None or partitioner is not None:
+        raise ValueError("tightflow has neither partitioned variables nor caching devices.")
+
+
+def _joined(outer: str, name: str) -> str:
+    return f"{outer}/{name}" if outer and name else outer or name
+
+
+@contextlib.contextmanager
+def variable_scope(
+    name_or_scope: Any,
+    default_name: str | None = None,
+    values: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Any = None,
+    reuse: Any = None,
+    dtype: Any = None,
+    use_resource: bool | None = None,
+    constraint: Any = None,
+    auxiliary_name_scope: bool = True,
+) -> Iterator[VariableScope]:
+    """Opens a scope by name, re-enters one, or (None) opens a new one numbered after `default_name`.
+
+    With `reuse=True`, `get_variable` finds variables and never makes them; with AUTO_REUSE it does either.
+    The scope belongs to the graph of the tensors in `values`, if there are any.
+    """
+    _refuse_placement(caching_device, partitioner, use_resource)
+    if name_or_scope is None and default_name is None:
+        raise TypeError("If default_name is None then name_or_scope is required")
+    if name_or_scope is None and reuse:
+        raise ValueError("reuse=True cannot be used without a name_or_scope")
+    with contextlib.ExitStack() as stack:
+        if not tf.inside_function() and (
+            graphs := [v.graph for v in values or () if tf.is_symbolic_tensor(v)]
+        ):
+            stack.enter_context(graphs[0].as_default())
+        position = _store().position
+        outer, opened = position.scope, position.opened
+        if isinstance(name_or_scope, VariableScope):
+            scope, label = dataclasses.replace(name_or_scope), name_or_scope.name.rpartition("/")[2]
+            position.opened = set(opened)  # What is opened inside counts only until this block ends.
+        else:
+            label = default_name if name_or_scope is None else name_or_scope
+            name, number = _joined(outer.name, label), 0
+            while name_or_scope is None and name in opened:
+                number += 1
+                name = _joined(outer.name, f"{label}_{number}")
+            scope = dataclasses.replace(outer, name=name)
+        position.opened.add(scope.name)
+        if custom_getter is not None and scope.custom_getter is not None:
+            custom_getter = functools.partial(_chained, custom_getter, scope.custom_getter)
+        given = {"initializer": initializer, "regularizer": regularizer, "custom_getter": custom_getter}
+        given |= {"dtype": dtype, "constraint": constraint, "reuse": reuse or None}
+        vars(scope).update((key, value) for key, value in given.items() if value is not None)
+        if auxiliary_name_scope and label:
+            entered = stack.enter_context(tf.name_scope(label))
+            if not isinstance(name_or_scope, VariableScope):
+                scope.original_name_scope = entered
+        position.scope = scope
+        try:
+            yield scope
+        finally:
+            # Numbered scopes inside this one start afresh when it is opened again, so that reuse finds them.
+            position.scope = outer
+            inside = f"{scope.name}/"
+            reentered = isinstance(name_or_scope, VariableScope)
+            position.opened = (
+                opened if reentered else {name for name in opened if not name.startswith(inside)}
+            )
+
+
+def _chained(inner: Any, outer: Any, getter: Any, *args: Any, **kwargs: Any) -> Any:
+    return inner(functools.partial(outer, getter), *args, **kwargs)
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool | None = None,
+    collections: list[str] | None = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Callable[..., Any] | None = None,
+    constraint: Any = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """The variable of this name in the current scope: a new one or, under reuse, the existing one.
+
+    In eager execution there is no sharing, and each call makes a variable.
+    """
+    _refuse_placement(caching_device, partitioner, use_resource)
+    scope = get_variable_scope()
+    if dtype is None and not callable(initializer) and hasattr(initializer, "dtype"):
+        dtype = initializer.dtype
+    getter = custom_getter or scope.custom_getter
+    return (_find_or_make if getter is None else functools.partial(getter, _find_or_make))(
+        name=_joined(scope.name, name),
+        shape=shape,
+        dtype=tf.as_dtype(scope.dtype if dtype is None else dtype),
+        initializer=scope.initializer if initializer is None else initializer,
+        regularizer=regularizer or scope.regularizer,
+        reuse=scope.reuse,
+        trainable=trainable,
+        collections=collections,
+        validate_shape=validate_shape,
+        constraint=constraint or scope.constraint,
+        synchronization=synchronization,
+        aggregation=aggregation,
+    )
+
+
+def _find_or_make(
+    name: str, shape: Any, dtype: Any, initializer: Any, regularizer: Any, reuse: Any, **settings: Any
+) -> Any:
+    known, wanted = _store().variables, tf.TensorShape(shape)
+    if name in known:
+        found = known[name]
+        if not reuse:
+            raise ValueError(
+                f"Variable {name} already exists. Did you mean reuse=True or reuse=tf.AUTO_REUSE?"
+            )
+        if not wanted.is_compatible_with(found.shape) or dtype is not found.dtype.base_dtype:
+            raise ValueError(
+                f"Cannot share {found!r} as a variable of shape {wanted} and dtype {dtype.name}."
+            )
+        return found
+    shared = not tf.executing_eagerly()
+    if reuse is True and shared:
+        raise ValueError(f"Variable {name} does not exist, or was not created with get_variable().")
+    initial_value = _initial_value(name, wanted, dtype, initializer)
+    with tf.init_scope(), scopes.name_scope(""):
+        variable = Variable(initial_value, name=name, dtype=dtype, **settings)
+        if regularizer is not None and shared:
+            with tf.name_scope(f"{name}/Regularizer/"):
+                if (loss := regularizer(variable)) is not None:
+                    add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+    if shared:
+        known[name] = variable
+    return variable
+
+
+def _initial_value(name: str, shape: Any, dtype: Any, initializer: Any) -> Any:
+    if initializer is None:
+        initializer = (
+            initializers.glorot_uniform_initializer if dtype.is_floating else initializers.zeros_initializer
+        )
+    if not callable(initializer):
+        if shape:
+            raise ValueError(f"The initializer of {name} is a value, so do not give a shape as well.")
+        return initializer
+    if isinstance(initializer, type):
+        initializer = initializer()
+    if shape.is_fully_defined():
+        return functools.partial(initializer, shape.as_list(), dtype=dtype)
+    if hasattr(initializer, "get_config"):
+        raise ValueError(f"The shape of the new variable {name} must be fully defined, but is {shape}.")
+    return initializer

@@ -1,0 +1,19 @@
+"""Datasets, with TensorFlow 1's iterators."""
+
+from typing import TYPE_CHECKING
+
+from tightflow._src import lazy as _lazy
+
+if TYPE_CHECKING:
+    from tightflow.data import *  # noqa: F403
+
+    # isort: split
+    from tightflow._src.data.graph_iterators import (
+        Iterator as Iterator,
+        get_output_shapes as get_output_shapes,
+        get_output_types as get_output_types,
+        make_initializable_iterator as make_initializable_iterator,
+        make_one_shot_iterator as make_one_shot_iterator,
+    )
+else:
+    __getattr__, __dir__ = _lazy.attach(__name__)

@@ -1,0 +1,13 @@
+"""Ragged tensors, and the values that a Session gives for them."""
+
+from typing import TYPE_CHECKING
+
+from tightflow._src import lazy as _lazy
+
+if TYPE_CHECKING:
+    from tightflow.ragged import *  # noqa: F403
+
+    # isort: split
+    from tightflow._src.ops.ragged.tensor import RaggedTensorValue as RaggedTensorValue
+else:
+    __getattr__, __dir__ = _lazy.attach(__name__)
