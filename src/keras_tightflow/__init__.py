@@ -1,0 +1,1 @@
+"""The Keras 3 backend over tightflow. Keras imports it; programs use `tf.keras`."""

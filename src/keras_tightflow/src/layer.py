@@ -1,0 +1,5 @@
+"""The backend's base class of every layer."""
+
+
+class BackendLayer:
+    pass
