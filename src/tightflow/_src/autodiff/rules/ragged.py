@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tightflow._src.autodiff.broadcasting import unbroadcast
 from tightflow._src.autodiff.registry import not_differentiable, rule
 from tightflow._src.core import dtypes
 from tightflow._src.core.dispatch import raw
@@ -31,12 +32,6 @@ def _to_sparse(op: Record, _indices: None, grad: Tensor, _shape: None) -> Any:
     return [*[None] * (len(op.inputs) - 1), raw.Reshape(grad, shapes.shape(op.inputs[-1]))]
 
 
-def _resized(tensor: Tensor, shape: Tensor) -> Tensor:
-    """`tensor`, cut or padded with zeros at the end of each axis."""
-    tensor = raw.Slice(tensor, raw.ZerosLike(shape), raw.Minimum(shape, raw.Shape(tensor)))
-    return raw.Pad(tensor, raw.Pack([raw.ZerosLike(shape), shape - raw.Shape(tensor)], axis=1))
-
-
 @rule("RaggedTensorToTensor")
 def _to_tensor(op: Record, grad: Tensor) -> Any:
     _, values, default, *partitions = op.inputs
@@ -50,13 +45,11 @@ def _to_tensor(op: Record, grad: Tensor) -> Any:
     )
     for_values = for_default = None
     if op.needs(1):
-        for_values = _resized(raw.UnsortedSegmentSum(grad, sources, count), shapes.shape(values))
+        for_values = raw.UnsortedSegmentSum(grad, sources, count)
         for_values.set_shape(values.shape)
     if op.needs(2):
-        padding = raw.UnsortedSegmentSum(grad, cast(sources < 0, dtypes.int32) - 1, 1)[0]
-        padding = _resized(padding[None], raw.ConcatV2([[1], raw.Shape(values)[1:]], 0))
-        axes = raw.BroadcastGradientArgs(raw.Shape(default), raw.Shape(padding))[0]
-        for_default = raw.Reshape(raw.Sum(padding, axes), shapes.shape(default))
+        padding = raw.UnsortedSegmentSum(grad, cast(sources < 0, dtypes.int32) - 1, 1)
+        for_default = unbroadcast(padding, default)
     return None, for_values, for_default
 
 

@@ -118,7 +118,7 @@ def _add_grad(op: Record, for_a: Tensor, for_b: Tensor) -> Any:
 
 @rule("SparseSparseMaximum", "SparseSparseMinimum", takes_none=True)
 def _extreme(op: Record, _: None, grad: Tensor) -> Any:
-    (a_indices, a, _shape, b_indices, b, _shape), (indices, result) = op.inputs, op.outputs
+    (a_indices, a, _shape, b_indices), (indices, result) = op.inputs[:4], op.outputs
     of_a, of_b = (
         places - 1 for places in raw.SparseAddGrad(_numbers(grad) + 1, a_indices, b_indices, indices)
     )

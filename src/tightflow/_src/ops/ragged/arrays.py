@@ -70,7 +70,7 @@ def _combine(values: Any, axis: Any, stacking: bool) -> RaggedOrDense:
     rank, dtype = ranks.pop() if ranks else None, splits_dtype(*values)
     axis = positive_axis(axis, None if rank is None else rank + stacking)
     depth = max(len(nested_rows_of(value)) for value in values)
-    if depth == 0 and rank is not None and axis == rank + stacking - 1:
+    if depth == 0 and rank is not None and axis >= rank - 1 and not (stacking and rank == 1 and axis == 0):
         return (joining.stack if stacking else joining.concat)(values, axis)
     depth = depth or int(rank != 1)
     return _join([partitioned(value, depth, dtype) for value in values], axis, stacking, dtype)

@@ -63,8 +63,6 @@ def constant(
         if too_shallow or len(inner) > len(shape) or any(set(level) != {n} for level, n in zip(inner, shape)):
             raise ValueError(f"The inner values do not all have the shape {tuple(shape)}.")
         outer = (lengths[1:] + [[]] * ragged_rank)[:ragged_rank]
-        if dtype is None and scalars and isinstance(scalars[0], np.generic) and scalars[0].dtype.kind in "iu":
-            dtype = np.array(scalars).dtype
         values = conversion.constant(scalars, dtype, [sum(outer[-1]), *shape], "values")
         splits = [[0, *itertools.accumulate(level)] for level in outer]
         return from_nested_rows(values, [Rows(conversion.constant(each, splits_dtype)) for each in splits])

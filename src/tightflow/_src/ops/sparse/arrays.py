@@ -20,9 +20,18 @@ from tightflow._src.primitives.creation import ones, zeros
 from tightflow._src.primitives.indexed_slices import IndexedSlices
 
 
+def well_shaped(value: Any) -> SparseTensor:
+    """`value` as a SparseTensor with no negative dimension, on which some kernels would abort."""
+    sparse = as_sparse(value)
+    if sparse.shape.is_fully_defined():
+        return sparse
+    dense_shape = checked(sparse.dense_shape, sparse.dense_shape >= 0, "A dense_shape must not be negative.")
+    return shaped(SparseTensor(sparse.indices, sparse.values, dense_shape), sparse.shape)
+
+
 def in_bounds(value: Any) -> SparseTensor:
     """`value` as a SparseTensor whose indices lie within its shape, which several kernels take on trust."""
-    sparse = as_sparse(value)
+    sparse = well_shaped(value)
     indices, dense_shape = get_static_value(sparse.indices), get_static_value(sparse.dense_shape)
     if indices is None or dense_shape is None:
         indices, dense_shape = sparse.indices, sparse.dense_shape

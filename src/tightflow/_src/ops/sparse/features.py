@@ -21,11 +21,17 @@ from tightflow._src.primitives.casts import cast
 from tightflow._src.primitives.reductions import reduce_max
 
 _DEFAULT_HASH_KEY = 0xDECAFCAFFE
+_MAX_ROWS = 2**31
 
 
 def _feature(value: Any) -> Any:
     value = ragged_or_dense(value) if is_ragged(value) else sparse_or_dense(value)
-    return in_bounds(value) if isinstance(value, SparseTensor) else value
+    if not isinstance(value, SparseTensor):
+        return value
+    value = in_bounds(value)
+    # The kernels allocate for every row, however empty.
+    few = value.dense_shape[:-1] < _MAX_ROWS
+    return value.with_values(checked(value.values, few, f"A feature must have fewer than {_MAX_ROWS} rows."))
 
 
 def _elements(value: Any) -> Tensor:

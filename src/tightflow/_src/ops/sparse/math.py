@@ -9,7 +9,7 @@ from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.ragged.rows import arange
-from tightflow._src.ops.sparse.arrays import in_bounds
+from tightflow._src.ops.sparse.arrays import in_bounds, well_shaped
 from tightflow._src.ops.sparse.tensor import SparseTensor, SparseTensorValue, as_sparse, shaped
 from tightflow._src.primitives.arithmetic import conj
 from tightflow._src.primitives.shapes import transpose
@@ -99,7 +99,7 @@ def sparse_dense_matmul(
             if isinstance(sp_a, _SPARSE):
                 raise TypeError("Only one of the two matrices may be sparse.")
             return conj(transpose(sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a)))
-    a = as_sparse(sp_a)
+    a = well_shaped(sp_a)
     product = raw.SparseTensorDenseMatMul(*a._parts, b, adjoint_a=adjoint_a, adjoint_b=adjoint_b, name=name)
     product.set_shape([a.shape[1 if adjoint_a else 0], None])
     return product
