@@ -1,11 +1,13 @@
 """Undoing, for a gradient, the broadcasting and the reductions of the forward pass."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tightflow._src.core import dtypes
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor
+from tightflow._src.native._eager import Record
 from tightflow._src.primitives import shapes
 from tightflow._src.primitives.casts import cast
 
@@ -67,3 +69,12 @@ def with_kept_dims(result: Tensor, reduced: Tensor, axes: Tensor) -> Tensor:
     every = raw.Range(0, count, 1)
     kept = raw.DynamicStitch([every, positions], [shapes.shape(reduced), raw.OnesLike(positions)])
     return raw.Reshape(result, kept)
+
+
+def partials(op: Record, *terms: Callable[[], Tensor] | None) -> list[Tensor | None]:
+    """The gradients of a broadcasting op's inputs. Each term is computed only if its input needs it."""
+    inputs = list(op.inputs)
+    return [
+        unbroadcast(term(), inputs[i], *inputs[:i], *inputs[i + 1 :]) if term and op.needs(i) else None
+        for i, term in enumerate(terms)
+    ]

@@ -91,6 +91,7 @@ def transpose(
     return op(a, perm, name=name)
 
 
+@overridable
 def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """Repeats `input` to fill `shape`, by the rules of broadcasting."""
     return raw.BroadcastTo(input, shape, name=name)

@@ -10,6 +10,7 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native._eager import Record
 from tightflow._src.primitives import shapes
+from tightflow._src.primitives.arithmetic import conj
 from tightflow._src.primitives.casts import cast
 
 
@@ -28,3 +29,71 @@ def _mean(op: Record, grad: Tensor) -> Any:
         count = shapes.size(x, dtypes.int64) // raw.Maximum(shapes.size(op.outputs[0], dtypes.int64), 1)
         return _sum(op, grad / cast(count, grad.dtype))
     return _sum(op, grad / math.prod(extents))
+
+
+@rule("Max", "Min")
+def _extreme(op: Record, grad: Tensor) -> Any:
+    x, axes = op.inputs
+    winners = cast(raw.Equal(x, with_kept_dims(op.outputs[0], x, axes)), grad.dtype)
+    return winners / raw.Sum(winners, axes, keep_dims=True) * with_kept_dims(grad, x, axes)
+
+
+@rule("EuclideanNorm")
+def _euclidean_norm(op: Record, grad: Tensor) -> Any:
+    x, axes = op.inputs
+    real = (grad + conj(grad)) / 2 if grad.dtype.is_complex else grad
+    return x * with_kept_dims(real / op.outputs[0], x, axes)
+
+
+@rule("Prod")
+def _product(op: Record, grad: Tensor) -> Any:
+    # Each element's slope is the product of the others, found without division because of zeros.
+    x, axes = op.inputs
+    rank = shapes.rank(x)
+    reduced = raw.Reshape(cast(axes, dtypes.int32), [-1]) % raw.Maximum(rank, 1)
+    kept = raw.ListDiff(raw.Range(0, rank, 1), reduced).out
+    order = raw.ConcatV2([reduced, kept], 0)
+    moved = raw.Transpose(x, order)
+    table = raw.Reshape(
+        moved, [raw.Prod(raw.GatherV2(shapes.shape(x), part, 0), 0) for part in (reduced, kept)]
+    )
+    others = raw.Cumprod(table, 0, exclusive=True) * raw.Cumprod(table, 0, exclusive=True, reverse=True)
+    others = raw.Transpose(raw.Reshape(others, shapes.shape(moved)), raw.InvertPermutation(order))
+    return with_kept_dims(grad, x, axes) * conj(others)
+
+
+def _backwards(op: Record) -> dict[str, bool]:
+    return {"exclusive": op.get_attr("exclusive"), "reverse": not op.get_attr("reverse")}
+
+
+@rule("Cumsum")
+def _cumsum(op: Record, grad: Tensor) -> Any:
+    return raw.Cumsum(grad, op.inputs[1], **_backwards(op))
+
+
+@rule("Cumprod")
+def _cumprod(op: Record, grad: Tensor) -> Any:
+    x, axis = conj(op.inputs[0]), op.inputs[1]
+    exclusive, reverse = op.get_attr("exclusive"), op.get_attr("reverse")
+    # Dividing by x fails at a zero. Only the first zero has a slope, which is found with 1 in its place.
+    zero = raw.Equal(x, 0)
+    first = zero & raw.Equal(raw.Cumsum(cast(zero, dtypes.int32), axis, reverse=reverse), 1)
+    without_first = raw.Cumprod(raw.SelectV2(first, 1, x), axis, exclusive=exclusive, reverse=reverse)
+    return raw.SelectV2(
+        first,
+        raw.Cumsum(grad * without_first, axis, **_backwards(op)),
+        raw.Cumsum(grad * conj(op.outputs[0]), axis, **_backwards(op)) / raw.SelectV2(zero, 1, x),
+    )
+
+
+@rule("CumulativeLogsumexp")
+def _cumulative_logsumexp(op: Record, grad: Tensor) -> Any:
+    (x, axis), y = op.inputs, op.outputs[0]
+
+    def share(weights: Tensor) -> Tensor:
+        """Of the positive weights; the sum stays in logarithms, where it cannot overflow."""
+        counted = (weights > 0) & (y > y.dtype.min)
+        logs = raw.SelectV2(counted, raw.Log(raw.SelectV2(counted, weights, 1)) - y, y.dtype.min)
+        return raw.Exp(raw.CumulativeLogsumexp(logs, axis, **_backwards(op)) + x)
+
+    return share(grad) - share(-grad)
