@@ -11,6 +11,24 @@ if TYPE_CHECKING:
         matvec as matvec,
         tensordot as tensordot,
     )
+    from tightflow._src.ops.linalg.decompositions import (
+        cholesky as cholesky,
+        det as det,
+        eig as eig,
+        eigh as eigh,
+        eigvals as eigvals,
+        eigvalsh as eigvalsh,
+        expm as expm,
+        logdet as logdet,
+        logm as logm,
+        lu as lu,
+        matrix_rank as matrix_rank,
+        pinv as pinv,
+        qr as qr,
+        slogdet as slogdet,
+        sqrtm as sqrtm,
+        svd as svd,
+    )
     from tightflow._src.ops.linalg.matrices import (
         adjoint as adjoint,
         band_part as band_part,
@@ -24,6 +42,19 @@ if TYPE_CHECKING:
         trace as trace,
     )
     from tightflow._src.ops.linalg.norms import norm as norm, normalize as normalize
+    from tightflow._src.ops.linalg.solvers import (
+        banded_triangular_solve as banded_triangular_solve,
+        cholesky_solve as cholesky_solve,
+        inv as inv,
+        lstsq as lstsq,
+        lu_matrix_inverse as lu_matrix_inverse,
+        lu_reconstruct as lu_reconstruct,
+        lu_solve as lu_solve,
+        solve as solve,
+        triangular_solve as triangular_solve,
+        tridiagonal_matmul as tridiagonal_matmul,
+        tridiagonal_solve as tridiagonal_solve,
+    )
     from tightflow._src.ops.math.clipping import global_norm as global_norm
     from tightflow._src.ops.math.reductions import l2_normalize as l2_normalize
     from tightflow._src.primitives.arithmetic import matmul as matmul

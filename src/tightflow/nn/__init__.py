@@ -53,7 +53,21 @@ if TYPE_CHECKING:
         erosion2d as erosion2d,
         separable_conv2d as separable_conv2d,
     )
+    from tightflow._src.ops.nn.ctc import (
+        collapse_repeated as collapse_repeated,
+        ctc_beam_search_decoder as ctc_beam_search_decoder,
+        ctc_greedy_decoder as ctc_greedy_decoder,
+        ctc_loss as ctc_loss,
+        ctc_unique_labels as ctc_unique_labels,
+    )
     from tightflow._src.ops.nn.dropout import dropout as dropout
+    from tightflow._src.ops.nn.embeddings import (
+        embedding_lookup as embedding_lookup,
+        embedding_lookup_sparse as embedding_lookup_sparse,
+        nce_loss as nce_loss,
+        safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+        sampled_softmax_loss as sampled_softmax_loss,
+    )
     from tightflow._src.ops.nn.losses import (
         compute_average_loss as compute_average_loss,
         l2_loss as l2_loss,

@@ -96,3 +96,16 @@ def pad_last(tensor: Tensor, pairs: list[Any], value: Any = None) -> Tensor:
     else:
         paddings = [[0, 0]] * (len(tensor._dims) - len(pairs)) + pairs
     return raw.Pad(tensor, paddings) if value is None else raw.PadV2(tensor, paddings, value)
+
+
+def swap_with_last(x: Tensor, axis: int) -> Tensor:
+    """`x` with `axis` and the last axis exchanged."""
+    if x._dims is None:
+        rank = raw.Rank(x)
+        order, axis = raw.Range(0, rank, 1), axis % rank
+        return raw.Transpose(x, raw.TensorScatterUpdate(order, [[axis], [rank - 1]], [rank - 1, axis]))
+    order = list(range(len(x._dims)))
+    if not -len(order) <= axis < len(order):
+        raise ValueError(f"The axis {axis} is out of range for the shape {x.shape}.")
+    order[axis], order[-1] = order[-1], order[axis]
+    return raw.Transpose(x, order)

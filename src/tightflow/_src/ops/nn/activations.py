@@ -9,6 +9,7 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.requirements import swap_with_last
 from tightflow._src.primitives.casts import cast
 
 
@@ -100,16 +101,3 @@ def isotonic_regression(inputs: TensorLike, decreasing: bool = True, axis: int =
     values, runs = raw.IsotonicRegression(x if decreasing else -x, output_dtype=x.dtype)
     values = values if decreasing else -values
     return (values, runs) if last else (swap_with_last(values, axis), swap_with_last(runs, axis))
-
-
-def swap_with_last(x: Tensor, axis: int) -> Tensor:
-    """`x` with `axis` and the last axis exchanged."""
-    if x._dims is None:
-        rank = raw.Rank(x)
-        order, axis = raw.Range(0, rank, 1), axis % rank
-        return raw.Transpose(x, raw.TensorScatterUpdate(order, [[axis], [rank - 1]], [rank - 1, axis]))
-    order = list(range(len(x._dims)))
-    if not -len(order) <= axis < len(order):
-        raise ValueError(f"The axis {axis} is out of range for the shape {x.shape}.")
-    order[axis], order[-1] = order[-1], order[axis]
-    return raw.Transpose(x, order)
