@@ -126,7 +126,7 @@ class FunctionLibrary(Mapping[str, Function]):
         if not shared and (by_node_name or node.op in ("Variable", "VariableV2", "VarHandleOp")):
             shared = node.name.encode()
         # Without a name, a resource would last only as long as the kernel that made it.
-        node.attr["shared_name"].s = (shared or f"{scope}/{node.name}".encode()) + self._suffix
+        node.attr["shared_name"].s = (shared or f"{scope.lstrip('_')}/{node.name}".encode()) + self._suffix
 
     def _call_through_op(self, node: Any) -> None:
         """Turns a node whose op is a function's name into an ordinary call."""
@@ -210,9 +210,10 @@ def _describe_results(function: Function) -> None:
         if arg.name not in definition.ret:
             raise ValueError(f"A function does not say what its result {arg.name!r} is.")
         node = nodes.get(source_node(definition.ret[arg.name]))
-        if node is not None and "_output_shapes" in node.attr and arg.type != _RESOURCE:
-            if len(shapes := node.attr["_output_shapes"].list.shape) == 1:
-                function.output_shapes[index] = TensorShape(shapes[0])
+        if node is not None and "_output_shapes" in node.attr and len(op_of(node).outputs) == 1:
+            shapes, port = node.attr["_output_shapes"].list.shape, definition.ret[arg.name].rpartition(":")[2]
+            if arg.type != _RESOURCE and port.isdecimal() and int(port) < len(shapes):
+                function.output_shapes[index] = TensorShape(shapes[int(port)])
         if data := _handle_data(arg):
             function.output_handle_data[index] = data
 

@@ -46,7 +46,8 @@ def import_graph_def(
         _drop_newer_defaults(definition, producer_op_list)
     graph = scopes.get_default_graph()
     with graph.as_default(), graph.name_scope("import" if name is None else name):
-        importer = import_nodes(graph, definition, {_text(k): v for k, v in (input_map or {}).items()})
+        given = _stand_ins(graph, definition, {_text(k): v for k, v in (input_map or {}).items()})
+        importer = import_nodes(graph, definition, given)
     return None if wanted is None else [_element(importer, _text(element)) for element in wanted]
 
 
@@ -55,15 +56,14 @@ def _text(name: str | bytes) -> str:
 
 
 def import_nodes(
-    graph: Graph, definition: Any, input_map: Mapping[str, Any], library: FunctionLibrary | None = None
+    graph: Graph, definition: Any, given: dict[str, Endpoint], library: FunctionLibrary | None = None
 ) -> NodeImporter:
     """Imports a GraphDef, which it changes, into the current name scope of `graph`, the current graph.
 
-    The result's `nodes` has the new nodes by their names in the GraphDef.
+    `given` replaces inputs, as for a NodeImporter. The result's `nodes` has the new nodes by their names in the GraphDef.
     """
     if library is None:
         library = FunctionLibrary(definition.library, known=graph._functions)
-    given = _stand_ins(graph, definition, input_map)
     functions: dict[str, Function] = {}
     for node in definition.node:
         if not _NODE_NAME.fullmatch(node.name):
@@ -118,9 +118,9 @@ def _relocate(node: Any, names: dict[str, str], scope: str, producer: int) -> No
                 groups[index] = f"loc:@{names[target]}".encode()
     if scope and node.op in ("Enter", "RefEnter") and "frame_name" in node.attr:
         node.attr["frame_name"].s = scope.encode() + b"/" + node.attr["frame_name"].s
-    if node.op == "Placeholder" and 0 < producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS:
-        if "shape" in node.attr and not node.attr["shape"].shape.dim:
-            node.attr["shape"].shape.unknown_rank = True
+    legacy = node.op == "Placeholder" and 0 < producer <= _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS
+    if legacy and "shape" in node.attr and not node.attr["shape"].shape.dim:
+        node.attr["shape"].shape.unknown_rank = True
 
 
 def _drop_newer_defaults(definition: Any, producer_op_list: Any) -> None:

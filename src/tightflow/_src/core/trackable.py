@@ -24,6 +24,10 @@ class Trackable:
     def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
         """Takes back what `_serialize_to_tensors` gave."""
 
+    def _saved_object(self) -> Any:
+        """What is saved in this object's place. A wrapper around a variable gives the variable."""
+        return self
+
     def _await_child(self, name: str, restore: Callable[[Any, Any], bool]) -> None:
         """Keeps `restore(parent, child)` for when the child appears. A later checkpoint displaces it."""
         vars(self).setdefault(PENDING, {})[name] = restore

@@ -19,7 +19,7 @@ from tightflow._src.core.shape import TensorShape, as_shape
 from tightflow._src.core.symbolic import SymbolicTensor, handle_data
 from tightflow._src.core.tensor import EagerTensor, Reference, Tensor, TensorLike, refuse_hash
 from tightflow._src.core.trackable import Trackable
-from tightflow._src.native import _eager
+from tightflow._src.native import _eager, protos
 from tightflow._src.primitives import slicing
 from tightflow._src.state.updates import SparseUpdates
 
@@ -87,6 +87,10 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
     """
 
     handle: Tensor
+    constraint: Callable[[Tensor], Tensor] | None = None
+    synchronization = VariableSynchronization.AUTO
+    aggregation = VariableAggregation.NONE
+    _validate_shape = True
     initializer: Any = None
     """In a tf.Graph, the operation that gives this variable its initial value."""
 
@@ -191,6 +195,40 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
             element(definition.initial_value_name) if definition.initial_value_name else None
         )
         self._own(handle)
+
+    @classmethod
+    def _uninitialized(cls, shape: TensorShape, dtype: dtypes.DType, name: str, trainable: bool) -> Variable:
+        """An eager variable that has no value until it is assigned one."""
+        variable = object.__new__(cls)
+        variable._shape, variable._dtype, variable._name, variable._trainable = shape, dtype, name, trainable
+        variable._own(raw.VarHandleOp(dtype=dtype, shape=shape, shared_name=ANONYMOUS))
+        return variable
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """This variable of a tf.Graph as a VariableDef; None if it lies outside `export_scope`."""
+        if isinstance(self.handle, EagerTensor):
+            raise RuntimeError("to_proto is for the variables of a tf.Graph, not for eager ones.")
+        if export_scope and not self.handle.name.startswith(export_scope):
+            return None
+
+        def name(element: Any) -> str:
+            return "" if element is None else element.name.removeprefix(f"{export_scope or ''}/")
+
+        return protos.VariableDef(
+            variable_name=name(self.handle),
+            initial_value_name=name(self._initial_value),
+            initializer_name=name(self.initializer),
+            snapshot_name=name(self._snapshot),
+            is_resource=True,
+            trainable=self._trainable,
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable whose operations, already in the current graph, a VariableDef names."""
+        return Variable(variable_def=variable_def, import_scope=import_scope)
 
     def _own(self, handle: Tensor) -> None:
         self.handle, self._serial = handle, next(_serials)
@@ -310,12 +348,12 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
     ) -> Any:
         """Replaces the value. Returns the variable or, without `read_value`, the operation."""
         value = convert_to_tensor(value, self._dtype)
-        if self._validate_shape and value._dims != self._shape._dims:
-            if not self._shape.is_compatible_with(value.shape):
-                raise ValueError(
-                    f"Cannot assign a value of shape {value.shape} to the variable {self._name!r} of shape "
-                    f"{self._shape}."
-                )
+        differs = self._validate_shape and value._dims != self._shape._dims
+        if differs and not self._shape.is_compatible_with(value.shape):
+            raise ValueError(
+                f"Cannot assign a value of shape {value.shape} to the variable {self._name!r} of shape "
+                f"{self._shape}."
+            )
         return self._updated(raw.AssignVariableOp(self.handle, value, name=name), read_value)
 
     def assign_add(
