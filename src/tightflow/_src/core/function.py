@@ -16,9 +16,10 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.effects import Effects, order_effects
 from tightflow._src.core.func_graph import FuncGraph
 from tightflow._src.core.function_def import write_function
+from tightflow._src.core.op_errors import explain
 from tightflow._src.core.shape import UNKNOWN, TensorShape
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.native import _eager, capi, runtime
+from tightflow._src.native import _eager, capi, errors, runtime
 from tightflow._src.native.ledger import Owned
 
 XLA_MUST_COMPILE = "_XlaMustCompile"
@@ -95,7 +96,11 @@ class Function:
         """Executes now, on eager tensors, unseen by tapes."""
         if self._registration is None:
             self.register()
-        outputs = _eager.run_function(self._c_name, inputs, len(self.output_dtypes), attrs)
+        try:
+            outputs = _eager.run_function(self._c_name, inputs, len(self.output_dtypes), attrs)
+        except errors.OpError as error:
+            explain(error, vars(self).get("graph"))
+            raise
         if self.output_handle_data:
             for index, data in self.output_handle_data.items():
                 outputs[index]._handle_data = data

@@ -30,7 +30,7 @@ class ConcreteFunction(Trackable):
         parameter_names: Sequence[str] | None = None,
         jit_compile: bool | None = None,
     ) -> None:
-        """`parameter_names` lets the positional arguments be passed by keyword; by default their specs name them."""
+        """`parameter_names` names the positional arguments; by default their specs do."""
         self._function, self.captured_inputs = function, list(captured_inputs)
         self.structured_input_signature, self._output_specs = structured_input_signature, output_specs
         if parameter_names is None:
@@ -91,7 +91,7 @@ class ConcreteFunction(Trackable):
 
     @property
     def engine(self) -> str:
-        """What runs this function now: "graph", "inline", "grappler" or "xla". Hot functions move up."""
+        """What runs this function now: "graph", "inline" or "xla". Hot functions move up."""
         return self._runners.engine
 
     def add_to_graph(self, g: Any = None) -> None:
@@ -110,14 +110,17 @@ class ConcreteFunction(Trackable):
             inputs = flat
         if any(tensor is None for tensor in inputs):
             raise TypeError("A concrete function is called with tensors, not with their specs.")
-        return self._call(inputs)
+        try:
+            return self._call(inputs)
+        except errors.OpError as error:
+            raise error.with_traceback(None) from error.__cause__
 
     def _call(self, inputs: Sequence[Tensor]) -> Any:
         return tracer.pack_results(self._output_specs, self._call_flat(inputs))
 
     def _call_flat(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """The flat results for flat arguments, which are not checked. The captures are added here."""
-        inputs = [*inputs, *self.captured_inputs]
+        given, inputs = inputs, [*inputs, *self.captured_inputs]
         if _eager.current_graph() is not None:
             return self._function.add_call(inputs)
         for tensor in inputs:
@@ -128,7 +131,7 @@ class ConcreteFunction(Trackable):
                     return self._function.add_call(inputs)
         if _eager.is_recorded(inputs):
             return self._function.call(inputs)
-        return self._runners.for_inputs(inputs).run(inputs)
+        return self._runners.for_inputs(given).run(inputs)
 
     def _structured_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         positional, keywords = signature = self.structured_input_signature

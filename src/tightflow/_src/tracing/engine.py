@@ -1,16 +1,146 @@
-"""Chooses what runs a function."""
+"""Chooses what runs a function, for each set of input shapes, by counting calls and never by the clock.
 
-from collections.abc import Sequence
+Every function starts on the graph executor. A hot one may move to the single-threaded executor
+("inline"), and to XLA once its calls would have repaid the compile; `engine_rule` says which may.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+import threading
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from tightflow._src.core.function import Function
+from tightflow._src.core import attrs
+from tightflow._src.core.function import XLA_MUST_COMPILE, Function
+from tightflow._src.native import errors
+from tightflow._src.tracing import engine_rule
+
+GRAPH, INLINE, XLA = "graph", "inline", "xla"
+
+CALLS_BEFORE_SURVEY = 100
+MAX_COMPILES = 64
+"""For the process. The runtime never returns the third of a megabyte that each compiled program takes."""
+MAX_SHAPES = 32
+"""Of one trace. Calls with further shapes stay on the graph executor."""
+_NEVER = sys.maxsize
+
+_promoting = os.environ.get("TIGHTFLOW_ENGINE_PROMOTION", "1").lower() not in ("0", "false", "off", "no")
+_compiled: set[tuple[str, Any]] = set()
+_lock = threading.Lock()
+
+
+def set_engine_promotion(enabled: bool) -> None:
+    """Whether hot functions may leave the graph executor. `jit_compile=True` is obeyed either way.
+
+    It is on unless the environment has TIGHTFLOW_ENGINE_PROMOTION=0.
+    """
+    global _promoting
+    _promoting = bool(enabled)
+
+
+def get_engine_promotion() -> bool:
+    """The setting of `set_engine_promotion`."""
+    return _promoting
+
+
+def _shapes(inputs: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([tensor._dims for tensor in inputs])
+
+
+def _claim_compile(function: Function, inputs: Sequence[Any]) -> bool:
+    key = function.name, _shapes(inputs)
+    with _lock:
+        if len(_compiled) < MAX_COMPILES:
+            _compiled.add(key)
+        return key in _compiled
+
+
+class Runner:
+    """Runs one function on eager inputs of one set of shapes, unseen by tapes, and promotes it when hot."""
+
+    def __init__(
+        self,
+        function: Function,
+        jit_compile: bool | None = None,
+        expected_calls: int = 0,
+        steps_per_call: int = 1,
+        vouched: Collection[str] = (),
+    ) -> None:
+        """A caller that knows `expected_calls` gets the engine that they deserve from the second call on.
+
+        For a function that loops `steps_per_call` times, `vouched` must list "While", and any op type
+        whose run-time checks the caller has done already, such as those of labels.
+        """
+        self.function, self._jit_compile = function, jit_compile
+        self._expected_calls, self._steps_per_call, self._vouched = expected_calls, steps_per_call, vouched
+        self._engine = XLA if function.must_compile else GRAPH
+        self._attrs: dict[bytes, bytes] | None = None
+        self._calls = 0
+        self._next_review = _NEVER if function.must_compile else 1 if expected_calls else CALLS_BEFORE_SURVEY
+
+    @property
+    def engine(self) -> str:
+        return self._engine if _promoting or self._attrs is None else GRAPH
+
+    def run(self, inputs: Sequence[Any]) -> list[Any]:
+        if self._attrs is None or not _promoting:
+            outputs = self.function.run(inputs)
+        else:
+            try:
+                outputs = self.function.run(inputs, self._attrs)
+            except errors.OpError:
+                outputs = None
+            if outputs is None:
+                # Nothing has changed yet: XLA refuses before it starts, and inline functions only read.
+                # If the inputs are at fault, the graph executor says which op failed.
+                outputs = self.function.run(inputs)
+                self._engine, self._attrs, self._next_review = GRAPH, None, _NEVER
+        self._calls += 1
+        if self._calls >= self._next_review and _promoting:
+            self._review(inputs)
+        return outputs
+
+    def _review(self, inputs: Sequence[Any]) -> None:
+        self._next_review = _NEVER
+        found = engine_rule.survey(self.function, self._vouched)
+        largest = max([found.largest, *map(math.prod, _shapes(inputs))])
+        # A looping function holds the data of all its steps, so its caller judges the size of one.
+        if largest > engine_rule.SMALL_TENSOR and self._steps_per_call == 1:
+            return
+        if found.compilable and self._jit_compile is None:
+            due = found.calls_to_repay_xla(self._steps_per_call)
+            if max(self._calls, self._expected_calls) < due:
+                self._next_review = due
+            elif _claim_compile(self.function, inputs):
+                self._use(XLA, XLA_MUST_COMPILE, "bool", True)
+                return
+        if found.inlinable:
+            self._use(INLINE, "executor_type", "string", "SINGLE_THREADED_EXECUTOR")
+
+    def _use(self, engine: str, attribute: str, kind: str, value: Any) -> None:
+        self._engine, self._attrs = engine, {attribute.encode(): attrs.serialize(attribute, kind, value)}
 
 
 class Runners:
-    engine = "graph"
+    """The runners of one trace, whose inputs may have several shapes."""
 
     def __init__(self, function: Function, jit_compile: bool | None = None) -> None:
-        self.run = function.run
+        self._function, self._jit_compile = function, jit_compile
+        self._by_shapes: dict[Any, Runner] = {}
+        self._overflow = Runner(function, jit_compile)
+        self._overflow._next_review = _NEVER
 
-    def for_inputs(self, inputs: Sequence[Any]) -> Any:
-        return self
+    @property
+    def engine(self) -> str:
+        """That of the shapes called most often."""
+        return max([self._overflow, *self._by_shapes.values()], key=lambda runner: runner._calls).engine
+
+    def for_inputs(self, arguments: Sequence[Any]) -> Runner:
+        shapes = _shapes(arguments)
+        runner = self._by_shapes.get(shapes)
+        if runner is None and len(self._by_shapes) < MAX_SHAPES:
+            runner = self._by_shapes.setdefault(shapes, Runner(self._function, self._jit_compile))
+        return runner or self._overflow

@@ -18,6 +18,7 @@ from tightflow._src.core.function import XLA_MUST_COMPILE, Function
 from tightflow._src.core.trackable import Trackable
 from tightflow._src.core.type_spec import TensorSpec, TypeSpec
 from tightflow._src.native._eager import call_key, current_graph, thread_state
+from tightflow._src.native.errors import OpError
 from tightflow._src.state.variable import variable_creator_scope
 from tightflow._src.tracing.arguments import Arguments, ObjectArgument, Signature, fit, fitted_inputs
 from tightflow._src.tracing.concrete import ConcreteFunction
@@ -47,7 +48,7 @@ _tracing = _Tracing()
 
 @contextlib.contextmanager
 def _watching_variables(function: str, allowed: bool) -> Iterator[list[Any]]:
-    """Lists the names of the variables that this trace creates, not counting nested functions or init_scope."""
+    """Lists the variables that this trace creates by name, not those of nested functions or init_scope."""
     created: list[Any] = []
 
     def creator(create: Callable[..., Any], **kwargs: Any) -> Any:
@@ -117,18 +118,20 @@ class PolymorphicFunction(Trackable):
         tensors: list[Any] = []
         key = None if thread_state().tapes or current_graph() is not None else call_key(args, kwargs, tensors)
         shortcut = self._cache.shortcuts.get(key)
-        if shortcut is not None:
+        if shortcut is None:
+            concrete, inputs = self._resolve(args, kwargs)
+            if key is not None:
+                self._add_shortcut(key, tensors, bool(kwargs), concrete, inputs)
+        try:
+            if shortcut is None:
+                return concrete._call(inputs)
             runner, order, captures, output_specs = shortcut
             if order:
                 tensors = [tensors[index] for index in order]
             outputs = runner.run(tensors + captures if captures else tensors)
-            return (
-                outputs[0] if type(output_specs) is TensorSpec else tracer.pack_results(output_specs, outputs)
-            )
-        concrete, inputs = self._resolve(args, kwargs)
-        if key is not None:
-            self._add_shortcut(key, tensors, bool(kwargs), concrete, inputs)
-        return concrete._call(inputs)
+        except OpError as error:  # It says where the op was made; our frames would add nothing.
+            raise error.with_traceback(None) from error.__cause__
+        return outputs[0] if type(output_specs) is TensorSpec else tracer.pack_results(output_specs, outputs)
 
     def _call_python(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self.input_signature is not None:
@@ -140,14 +143,14 @@ class PolymorphicFunction(Trackable):
     def _add_shortcut(
         self, key: Any, tensors: list[Any], by_keyword: bool, concrete: ConcreteFunction, inputs: list[Any]
     ) -> None:
-        """Lets later calls with this key skip `_resolve`, if their tensors are the graph's inputs as they are."""
+        """Lets later calls with this key skip `_resolve`, if their tensors need no conversion."""
         given, wanted = [*map(id, tensors)], [*map(id, inputs)]
         if concrete._captures_symbols or not all(tensor.dtype.is_numpy_compatible for tensor in tensors):
             return
         if sorted(given) != sorted(wanted) or (by_keyword and len(set(given)) < len(given)):
             return
         order = None if given == wanted else [given.index(item) for item in wanted]
-        runner = concrete._runners.for_inputs(inputs + concrete.captured_inputs)
+        runner = concrete._runners.for_inputs(inputs)
         self._cache.add_shortcut(key, (runner, order, concrete.captured_inputs, concrete._output_specs))
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
