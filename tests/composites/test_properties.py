@@ -144,7 +144,7 @@ def split_up(text):
     points = tf.strings.unicode_decode(text, "UTF-8")
     return (
         words,
-        tf.strings.reduce_join(words, 1, separator=","),
+        tf.strings.reduce_join(words + ",", 1),
         points,
         tf.strings.unicode_encode(points, "UTF-8"),
     )
@@ -156,7 +156,7 @@ def test_strings(texts):
     encoded = [text.encode() for text in texts]
     want = [
         [text.split(b",") for text in encoded],
-        encoded,
+        [text + b"," for text in encoded],
         [list(map(ord, text)) for text in texts],
         encoded,
     ]

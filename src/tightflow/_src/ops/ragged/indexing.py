@@ -17,6 +17,7 @@ from tightflow._src.ops.ragged.tensor import (
     RaggedTensor,
     flat_values_of,
     from_nested_rows,
+    is_ragged,
     nested_rows_of,
     ragged_or_dense,
     row_count,
@@ -307,7 +308,7 @@ def stack_dynamic_partitions(
     """Row i of the result holds the slices of `data` whose entry in `partitions` is i, in order."""
     with op_scope(name, "SegmentStack"):
         data = ragged_or_dense(data)
-        partitions = ragged_or_dense(partitions, dtype_hint=splits_dtype(data))
+        partitions = ragged_or_dense(partitions, dtype_hint=splits_dtype(data) if is_ragged(data) else None)
         dtype = splits_dtype(data) if isinstance(data, RaggedTensor) else partitions.dtype
         if partitions.dtype not in INDEX_DTYPES:
             raise TypeError(f"partitions must be int32 or int64, not {partitions.dtype.name}.")
