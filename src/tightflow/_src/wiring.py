@@ -21,5 +21,5 @@ hooks.provide(
     # For control flow, whose gradients and Python conversion live above it.
     autograph="tracing.autograph",
     backprop="autodiff.backprop",
-    ragged="ops.ragged",
+    ragged="ops.ragged.overrides",
 )

@@ -47,6 +47,7 @@ typedef void (*Deallocator)(void*, size_t, void*);
   F(void, TFE_OpSetAttrType, (TFE_Op*, const char*, int)) \
   F(void, TFE_OpSetAttrValueProto, (TFE_Op*, const char*, const void*, size_t, TF_Status*)) \
   F(void*, TFE_NewCancellationManager, (void)) \
+  F(void, TFE_DeleteCancellationManager, (void*)) \
   F(void, TFE_CancellationManagerStartCancel, (void*)) \
   F(void, TFE_OpSetCancellationManager, (TFE_Op*, void*, TF_Status*)) \
   F(void, TFE_Execute, (TFE_Op*, TFE_TensorHandle**, int*, TF_Status*)) \

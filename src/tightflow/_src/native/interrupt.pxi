@@ -12,7 +12,10 @@ cdef Py_ssize_t call_in_progress = 0
 
 cdef int execute_interruptibly(TFE_Op* op, TFE_TensorHandle** results, int* count, TF_Status* status) except -1:
     global cancellation, calls_made, call_in_progress
-    cdef Py_ssize_t outer = call_in_progress
+    if call_in_progress:  # A callback has re-entered; cancelling the outer call is enough.
+        with nogil:
+            TFE_Execute(op, results, count, status)
+        return 0
     if cancellation == NULL:
         cancellation = TFE_NewCancellationManager()
     TFE_OpSetCancellationManager(op, cancellation, status)
@@ -21,8 +24,11 @@ cdef int execute_interruptibly(TFE_Op* op, TFE_TensorHandle** results, int* coun
     with nogil:
         chain_interrupt_handler()
         TFE_Execute(op, results, count, status)
-    call_in_progress = outer
+    call_in_progress = 0
     if TF_GetCode(status) != 0:
+        if cancellation != NULL:  # A function that fails cancels its manager.
+            TFE_DeleteCancellationManager(cancellation)
+            cancellation = NULL
         try:
             PyErr_CheckSignals()
         except BaseException:

@@ -52,6 +52,7 @@ cdef extern from "hot_api.h" nogil:
     void TFE_OpSetAttrType(TFE_Op*, const char*, int)
     void TFE_OpSetAttrValueProto(TFE_Op*, const char*, const void*, size_t, TF_Status*)
     void* TFE_NewCancellationManager()
+    void TFE_DeleteCancellationManager(void*)
     void TFE_CancellationManagerStartCancel(void*)
     void TFE_OpSetCancellationManager(TFE_Op*, void*, TF_Status*)
     void TFE_Execute(TFE_Op*, TFE_TensorHandle**, int*, TF_Status*)
