@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tightflow._src.ops.image.geometry import extract_volume_patches as extract_volume_patches
     from tightflow._src.ops.linalg.contractions import einsum as einsum, tensordot as tensordot
     from tightflow._src.ops.linalg.decompositions import (
         eig as eig,

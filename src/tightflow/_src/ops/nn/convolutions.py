@@ -78,7 +78,7 @@ def _convolve(
             tall = raw.Conv2D(raw.ExpandDims(x, 1 + first), raw.ExpandDims(filters, 0), name=scope, **attrs)
             return raw.Squeeze(tall, squeeze_dims=(1 + first,))
 
-    return apply(input) if len(input._dims) == rank + 2 else windows.over_batches(apply, input, rank + 1)
+    return windows.over_batches(apply, input, rank + 1)
 
 
 def conv1d(
@@ -171,7 +171,7 @@ def convolution(
         return windows.dilated(plain, x, rates, base, first)
 
     with op_scope(name, name):
-        return apply(input) if len(input._dims) == rank + 2 else windows.over_batches(apply, input, rank + 1)
+        return windows.over_batches(apply, input, rank + 1)
 
 
 def atrous_conv2d(

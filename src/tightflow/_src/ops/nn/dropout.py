@@ -9,9 +9,9 @@ from tightflow._src.core.conversion import convert_to_tensor, is_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.tensor import Tensor, TensorLike
-from tightflow._src.ops.random..py import uniform
-from tightflow._src.ops.random..py import stateless_uniform
 from tightflow._src.ops.random.seeds import get_seeds
+from tightflow._src.ops.random.stateful import uniform
+from tightflow._src.ops.random.stateless import stateless_uniform
 from tightflow._src.ops.requirements import extent
 from tightflow._src.primitives import shapes
 
@@ -25,7 +25,11 @@ def _mask_shape(x: Tensor, noise_shape: Any) -> Any:
 
 
 def general_dropout(
-    x: TensorLike, rate: TensorLike, uniform_sampler: Callable[..., Tensor], noise_shape: Any = None, name: str | None = None
+    x: TensorLike,
+    rate: TensorLike,
+    uniform_sampler: Callable[..., Tensor],
+    noise_shape: Any = None,
+    name: str | None = None,
 ) -> Tensor:
     """`dropout`, with the noise from `uniform_sampler(shape=..., dtype=...)`."""
     with op_scope(name, "dropout"):
@@ -59,12 +63,19 @@ def dropout(
     """
     if isinstance(rate, (int, float)) and rate == 0:
         get_seeds(seed)  # Later seeded ops draw the same values whatever the rate.
-    return general_dropout(x, rate, lambda shape, dtype: uniform(shape, dtype=dtype, seed=seed), noise_shape, name)
+    return general_dropout(
+        x, rate, lambda shape, dtype: uniform(shape, dtype=dtype, seed=seed), noise_shape, name
+    )
 
 
 @overridable
 def stateless_dropout(
-    x: TensorLike, rate: TensorLike, seed: TensorLike, rng_alg: Any = None, noise_shape: Any = None, name: str | None = None
+    x: TensorLike,
+    rate: TensorLike,
+    seed: TensorLike,
+    rng_alg: Any = None,
+    noise_shape: Any = None,
+    name: str | None = None,
 ) -> Tensor:
     """`dropout` that is a pure function of `seed`, a pair of integers."""
 

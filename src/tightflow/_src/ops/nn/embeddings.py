@@ -3,7 +3,7 @@
 from typing import Any
 
 from tightflow._src.core import dtypes
-from tightflow._src.core.composite import CompositeTensor
+from tightflow._src.core.composite import CompositeTensor, overridable
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
@@ -63,6 +63,7 @@ def lookup(params: Any, ids: Any, max_norm: Any = None, strategy: str = "div") -
     return clip_by_norm(rows, max_norm, raw.Range(shapes.rank(ids), shapes.rank(rows), 1))
 
 
+@overridable
 def embedding_lookup(params: Any, ids: TensorLike, max_norm: Any = None, name: str | None = None) -> Any:
     """The rows `ids` of a table, or of a list of shards of one, each clipped to the length `max_norm`."""
     with op_scope(name, "embedding_lookup"):

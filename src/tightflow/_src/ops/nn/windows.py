@@ -1,5 +1,6 @@
 """What convolutions and pooling share: layouts, strides, padding, and dilation by rearranging."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -81,9 +82,12 @@ def add_height(items: Any, first: bool, filler: tuple[Any, ...] = (1,)) -> Any:
 
 def over_batches(apply: Callable[[Tensor], Tensor], input: Tensor, inner: int) -> Tensor:
     """Runs `apply`, which takes one batch axis before `inner` others, on any number of batch axes."""
-    count: Any = 1
-    for axis in range(len(input._dims) - inner):
-        count = count * extent(input, axis)
+    if input._dims is None:
+        count = raw.Prod(raw.Shape(input)[:-inner], 0)
+    elif len(input._dims) == inner + 1:
+        return apply(input)
+    else:
+        count = math.prod(extent(input, axis) for axis in range(len(input._dims) - inner))
     result = apply(raw.Reshape(input, [count, *(extent(input, axis) for axis in range(-inner, 0))]))
     shape = shape_with_tail(input, inner, [extent(result, axis) for axis in range(-inner, 0)])
     return with_static_shape(raw.Reshape(result, shape), shape)

@@ -1,0 +1,204 @@
+"""Bounding boxes, each given as (top, left, bottom, right)."""
+
+import math
+from typing import Any
+
+from tightflow._src.control.functional import map_fn
+from tightflow._src.core import dtypes
+from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.dispatch import raw
+from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.random.seeds import get_seeds
+from tightflow._src.ops.requirements import checked, extent, shape_with_tail, with_min_rank
+from tightflow._src.primitives import shapes
+from tightflow._src.primitives.casts import cast
+
+
+def _count(value: TensorLike) -> Tensor:
+    count = cast(value, dtypes.int32)
+    return checked(count, count >= 0, "The number of boxes to select cannot be negative.")
+
+
+def non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    name: str | None = None,
+) -> Tensor:
+    """The indices of the best boxes, by falling score, skipping those that overlap a chosen one too much."""
+    thresholds = [convert_to_tensor(x, dtype_hint=dtypes.float32) for x in (iou_threshold, score_threshold)]
+    return raw.NonMaxSuppressionV3(boxes, scores, _count(max_output_size), *thresholds, name=name)
+
+
+def non_max_suppression_with_scores(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    soft_nms_sigma: TensorLike = 0.0,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
+    """`non_max_suppression` that also gives scores; with `soft_nms_sigma`, overlap lowers those instead."""
+    limits = _count(max_output_size), iou_threshold, score_threshold, soft_nms_sigma
+    return tuple(raw.NonMaxSuppressionV5(boxes, scores, *limits, name=name)[:2])
+
+
+def non_max_suppression_overlaps(
+    overlaps: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    overlap_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    name: str | None = None,
+) -> Tensor:
+    """`non_max_suppression` by a given square matrix of overlaps."""
+    return raw.NonMaxSuppressionWithOverlaps(
+        overlaps, scores, _count(max_output_size), overlap_threshold, score_threshold, name=name
+    )
+
+
+def non_max_suppression_padded(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+    sorted_input: bool = False,
+    canonicalized_coordinates: bool = False,
+    tile_size: int = 512,
+) -> tuple[Tensor, Tensor]:
+    """`non_max_suppression` for each image of a batch: indices padded with 0, and how many are valid.
+
+    Boxes with no positive coordinate count as padding. With `sorted_input`, earlier boxes win. The
+    result does not depend on `canonicalized_coordinates` or `tile_size`.
+    """
+    with op_scope(name, "non_max_suppression_padded"):
+        boxes, scores = cast(with_min_rank(boxes, 2, "`boxes`"), dtypes.float32), cast(scores, dtypes.float32)
+        if not pad_to_max_output_size and boxes.shape.rank not in (None, 2):
+            raise ValueError("A batch of boxes needs pad_to_max_output_size=True.")
+        most, count = _count(max_output_size), extent(boxes, -2)
+        eligible = raw.Any(boxes > 0, -1) & (scores > cast(score_threshold, dtypes.float32))
+        ranks = -cast(raw.Range(0, count, 1), dtypes.float32) if sorted_input else scores
+        ranks = raw.SelectV2(eligible, ranks, -math.inf)
+        # Here an overlap equal to the threshold suppresses; the kernel wants a greater one.
+        limit = raw.NextAfter(cast(iou_threshold, dtypes.float32), 0.0)
+
+        def select(image: Any) -> tuple[Tensor, Tensor]:
+            return tuple(
+                raw.NonMaxSuppressionV4(
+                    *image, most, limit, -math.inf, pad_to_max_output_size=pad_to_max_output_size
+                )
+            )
+
+        if not pad_to_max_output_size or boxes.shape.rank == 2:
+            return select((boxes, ranks))
+        outer = shapes.shape(ranks)[:-1]
+        images = (
+            raw.Reshape(boxes, [raw.Prod(outer, 0), count, 4]),
+            raw.Reshape(ranks, [raw.Prod(outer, 0), count]),
+        )
+        indices, valid = map_fn(select, images, fn_output_signature=(dtypes.int32, dtypes.int32))
+        return raw.Reshape(indices, shape_with_tail(ranks, 1, [most])), raw.Reshape(valid, outer)
+
+
+def combined_non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = -math.inf,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> Any:
+    """Suppression within each class of each image: the boxes, scores and classes kept, and their count."""
+    limits = _count(max_output_size_per_class), _count(max_total_size), iou_threshold, score_threshold
+    return raw.CombinedNonMaxSuppression(
+        boxes, scores, *limits, pad_per_class=pad_per_class, clip_boxes=clip_boxes, name=name
+    )
+
+
+def draw_bounding_boxes(
+    images: TensorLike, boxes: TensorLike, colors: TensorLike, name: str | None = None
+) -> Tensor:
+    """Outlines boxes, given as fractions of the size, on a batch of images, cycling through `colors`."""
+    if colors is None:
+        return raw.DrawBoundingBoxes(images, boxes, name=name)
+    return raw.DrawBoundingBoxesV2(images, boxes, colors, name=name)
+
+
+def generate_bounding_box_proposals(
+    scores: TensorLike,
+    bbox_deltas: TensorLike,
+    image_info: TensorLike,
+    anchors: TensorLike,
+    nms_threshold: TensorLike = 0.7,
+    pre_nms_topn: TensorLike = 6000,
+    min_size: TensorLike = 16,
+    post_nms_topn: int = 300,
+    name: str | None = None,
+) -> Any:
+    """Regions of interest and their scores, from anchors and their corrections. It runs only on a GPU."""
+    limits = nms_threshold, pre_nms_topn, min_size
+    return raw.GenerateBoundingBoxProposals(
+        scores, bbox_deltas, image_info, anchors, *limits, post_nms_topn=post_nms_topn, name=name
+    )
+
+
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int = 0,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Any = None,
+    area_range: Any = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """A random crop that covers enough of some box: its `begin` and `size` for tf.slice, and its `bboxes`."""
+    first, second = get_seeds(seed) if seed else (0, 0)
+    return raw.SampleDistortedBoundingBoxV2(
+        image_size,
+        bounding_boxes,
+        min_object_covered,
+        seed=first,
+        seed2=second,
+        aspect_ratio_range=aspect_ratio_range,
+        area_range=area_range,
+        max_attempts=max_attempts,
+        use_image_if_no_bounding_boxes=use_image_if_no_bounding_boxes,
+        name=name,
+    )
+
+
+def stateless_sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: TensorLike,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Any = None,
+    area_range: Any = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """`sample_distorted_bounding_box`, decided by `seed`, a pair of integers, alone."""
+    return raw.StatelessSampleDistortedBoundingBox(
+        image_size,
+        bounding_boxes,
+        min_object_covered,
+        seed,
+        aspect_ratio_range=aspect_ratio_range,
+        area_range=area_range,
+        max_attempts=max_attempts,
+        use_image_if_no_bounding_boxes=use_image_if_no_bounding_boxes,
+        name=name,
+    )
