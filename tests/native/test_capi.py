@@ -181,3 +181,10 @@ def test_an_owned_handle_is_freed_exactly_once():
     del owned
     ledger.Owned("probe", 8, freed.append)
     assert (freed, ledger.live_counts()["probe"]) == ([7, 8], 0)
+
+
+def test_a_function_that_fails_does_not_cancel_the_next():
+    pick = tf.function(lambda i: tf.gather([1, 2], i))
+    with pytest.raises(errors.InvalidArgumentError):
+        pick(tf.constant(2))
+    assert int(pick(tf.constant(1))) == 2

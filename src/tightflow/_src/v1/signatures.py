@@ -45,7 +45,8 @@ _PARAMETERS = {
     "nn.conv1d": "value=input filters stride padding use_cudnn_on_gpu==True data_format name input dilations",
     "nn.conv2d": "input filter=filters strides padding use_cudnn_on_gpu==True data_format dilations name filters",
     "nn.conv3d": "input filter=filters strides padding data_format dilations name filters",
-    "nn.conv2d_transpose": "value=input filter=filters output_shape strides padding data_format name input filters dilations",
+    "nn.conv2d_transpose": "value=input filter=filters output_shape strides padding data_format "
+    "name input filters dilations",
     "nn.convolution": "input filter=filters padding strides dilation_rate=dilations name data_format filters dilations",
     "nn.depthwise_conv2d": "input filter strides padding rate=dilations name data_format dilations",
     "nn.in_top_k": "predictions targets k name",
@@ -87,7 +88,8 @@ _MOVED = {
     **{
         name: f"math.{name}"
         for name in (
-            "ceil conj cumprod digamma erf erfc expm1 floordiv floormod imag invert_permutation is_finite is_inf is_nan "
+            "ceil conj cumprod digamma erf erfc expm1 floordiv floormod imag invert_permutation is_finite "
+            "is_inf is_nan "
             "lgamma log log1p log_sigmoid logical_xor mod real reciprocal rint rsqrt segment_max segment_mean "
             "segment_min segment_prod segment_sum squared_difference unsorted_segment_max unsorted_segment_sum "
             "confusion_matrix count_nonzero l2_normalize accumulate_n"
