@@ -75,6 +75,7 @@ tf.gather(m, ids, axis=1), tf.gather(pairs, [1, 1, 0], axis=2), tf.gather(narrow
 tf.gather(narrow, [1, 0], batch_dims=1)
 tf.gather_nd(deep, [[2, 1], [0, 0]]), tf.gather_nd(deep, [2, 1, 0]), tf.gather_nd(deep, [[[0]], [[2]]])
 tf.gather_nd(m, tf.cast(pairs, tf.int32) % 3)
+tf.where([[True]], 0.0, r), tf.math.reduce_variance(r, 1)
 tf.where(deep > 2), tf.where(r > 2, r, 0.0), tf.where([[True], [False], [True], [False]], r, -r)
 tf.ragged.boolean_mask(deep, deep > 2), tf.ragged.boolean_mask(m, m > 0)
 tf.ragged.boolean_mask(r, [True, True, False, True])

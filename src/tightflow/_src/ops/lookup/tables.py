@@ -30,9 +30,13 @@ def _for_each_key(find: Callable[[Any], Tensor], keys: Any) -> Any:
 
 
 class LookupTable(TrackableResource):
-    """What all tables share. `experimental_is_anonymous` makes no difference to any: see the module's note."""
+    """What all tables share."""
 
-    def __init__(self, key_dtype: Any, value_dtype: Any, name: str) -> None:
+    def __init__(self, key_dtype: Any, value_dtype: Any, name: str, anonymous: bool) -> None:
+        if anonymous and not executing_eagerly_outside_functions():
+            raise ValueError(
+                "A table in a tf.Graph cannot be anonymous: each Session.run would make it afresh."
+            )
         super().__init__()
         self.key_dtype, self.value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
         self.name = name
@@ -41,7 +45,6 @@ class LookupTable(TrackableResource):
         attrs |= {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
         if executing_eagerly_outside_functions():
             return describe(f"Anonymous{kind}")(*inputs, **attrs)
-        # An anonymous table would be made afresh by each Session.run.
         return describe(f"{kind}V2")(*inputs, shared_name=f"table_{uuid.uuid4()}", name=self.name, **attrs)
 
     def _find(self, keys: Tensor, default: Tensor, name: str | None = None) -> Tensor:
@@ -76,7 +79,9 @@ class StaticHashTable(LookupTable):
         name: str | None = None,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        super().__init__(initializer.key_dtype, initializer.value_dtype, name or "hash_table")
+        super().__init__(
+            initializer.key_dtype, initializer.value_dtype, name or "hash_table", experimental_is_anonymous
+        )
         self._initializer, self.default_value = (
             initializer,
             outside_functions(default_value, self.value_dtype),
@@ -124,7 +129,9 @@ class StaticVocabularyTable(LookupTable):
             raise TypeError(f"Keys stored as {stored.name} cannot be looked up as {wanted.name}.")
         if initializer is not None and initializer.value_dtype is not dtypes.int64:
             raise TypeError(f"The ids must be int64, not {initializer.value_dtype.name}.")
-        super().__init__(stored, dtypes.int64, (name or "string_to_id_table").rstrip("/"))
+        super().__init__(
+            stored, dtypes.int64, (name or "string_to_id_table").rstrip("/"), experimental_is_anonymous
+        )
         self._initializer, self._num_oov_buckets, self._lookup_dtype = initializer, num_oov_buckets, wanted
         with init_scope():
             self.initializer = self._initialize()
@@ -157,9 +164,15 @@ class StaticVocabularyTable(LookupTable):
 
 class _MutableTable(LookupTable):
     def __init__(
-        self, key_dtype: Any, value_dtype: Any, default_value: TensorLike, name: str, checkpoint: bool
+        self,
+        key_dtype: Any,
+        value_dtype: Any,
+        default_value: TensorLike,
+        name: str,
+        checkpoint: bool,
+        anonymous: bool,
     ) -> None:
-        super().__init__(key_dtype, value_dtype, name)
+        super().__init__(key_dtype, value_dtype, name, anonymous)
         self._default_value, self._checkpoint = outside_functions(default_value, self.value_dtype), checkpoint
         self._default_value.shape.with_rank_at_most(1)
 
@@ -195,7 +208,14 @@ class MutableHashTable(_MutableTable):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        super().__init__(key_dtype, value_dtype, default_value, name or "MutableHashTable", checkpoint)
+        super().__init__(
+            key_dtype,
+            value_dtype,
+            default_value,
+            name or "MutableHashTable",
+            checkpoint,
+            experimental_is_anonymous,
+        )
         _ = self.resource_handle  # Unsupported dtypes are refused now.
 
     def _create_resource(self) -> Tensor:
@@ -233,7 +253,14 @@ class DenseHashTable(_MutableTable):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        super().__init__(key_dtype, value_dtype, default_value, name or "MutableDenseHashTable", checkpoint)
+        super().__init__(
+            key_dtype,
+            value_dtype,
+            default_value,
+            name or "MutableDenseHashTable",
+            checkpoint,
+            experimental_is_anonymous,
+        )
         self._reserved = [outside_functions(key, self.key_dtype) for key in (empty_key, deleted_key)]
         self._initial_num_buckets = initial_num_buckets
         _ = self.resource_handle  # Unsupported dtypes are refused now.

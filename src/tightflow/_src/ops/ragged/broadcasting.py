@@ -80,7 +80,7 @@ def align(x: RaggedOrDense, y: RaggedOrDense) -> tuple[list[Rows], Tensor, Tenso
             if len(other._dims) < (ragged.flat_values.shape.rank or 1):
                 return ragged._nested_rows, flat_values_of(x), flat_values_of(y)
     ours, theirs = nested_rows_of(x), nested_rows_of(y)
-    if ours == theirs and x.shape.rank == y.shape.rank:
+    if ours == theirs and (not ours or x.shape.rank == y.shape.rank):
         return ours, flat_values_of(x), flat_values_of(y)
     if x.shape.rank is None or y.shape.rank is None:
         raise ValueError("Unable to broadcast a RaggedTensor where a rank is unknown.")

@@ -13,7 +13,7 @@ from tightflow._src.core.conversion import is_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.ragged import arrays, indexing, reductions, shape
-from tightflow._src.ops.ragged.broadcasting import broadcast, combine, convert_pair, map_flat_values
+from tightflow._src.ops.ragged.broadcasting import align, broadcast, combine, convert_pair, map_flat_values
 from tightflow._src.ops.ragged.checks import positive_axis
 from tightflow._src.ops.ragged.dense import partitioned
 from tightflow._src.ops.ragged.rows import take
@@ -42,6 +42,7 @@ BINARY = frozenset(
     sigmoid_cross_entropy_with_logits squared_difference subtract truediv truncatediv truncatemod xdivy
     xlog1py xlogy zeta""".split()
 )
+_RELATIONS = "equal", "none_equal", "near", "less", "less_equal", "greater", "greater_equal"
 
 
 def _on_flat_values(function: Any, arguments: dict[str, Any], key: str) -> RaggedTensor:
@@ -61,6 +62,11 @@ def _binary(function: Any, arguments: dict[str, Any]) -> RaggedOrDense:
     if not isinstance(x, RaggedTensor) and not isinstance(y, RaggedTensor):
         raise NotDenseError(RaggedTensor)
     return combine(lambda x, y: function(**arguments | {first: x, second: y}), x, y)
+
+
+def _comparison_assertion(function: Any, arguments: dict[str, Any]) -> Any:
+    _, x, y = align(*convert_pair(arguments["x"], arguments["y"]))
+    return function(**arguments | {"x": x, "y": y})
 
 
 def _dropout(function: Any, arguments: dict[str, Any]) -> RaggedTensor:
@@ -138,6 +144,7 @@ def _format(
 ADAPTERS: dict[str, Callable[[Any, dict[str, Any]], Any]] = {
     **dict.fromkeys(UNARY, _unary),
     **dict.fromkeys(BINARY, _binary),
+    **{f"assert_{relation}": _comparison_assertion for relation in _RELATIONS},
     "dropout": _dropout,
     "stateless_dropout": _dropout,
     "embedding_lookup": functools.partial(_on_flat_values, key="ids"),

@@ -425,9 +425,6 @@ class RaggedTensor(CompositeTensor):
     def __bool__(self) -> bool:
         raise TypeError("RaggedTensor may not be used as a boolean.")
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.asarray(self.numpy(), dtype)
-
     def __repr__(self) -> str:
         if not self._is_eager():
             return f"tf.RaggedTensor(values={self._values!s}, row_splits={self.row_splits!s})"

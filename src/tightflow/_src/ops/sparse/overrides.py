@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tightflow._src.core import dtypes
-from tightflow._src.core.composite import arguments_of
+from tightflow._src.core.composite import NotDenseError, arguments_of
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.sparse.features import dense_bincount
@@ -41,6 +41,8 @@ VERSIONS: dict[str, Callable[..., Any]] = {
 
 def _on_values(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> SparseTensor:
     (first, sparse), *others = arguments_of(function, args, kwargs).items()
+    if not isinstance(sparse, SparseTensor):
+        raise NotDenseError(SparseTensor)
     return sparse.with_values(function(**{first: sparse.values}, **dict(others)))
 
 
