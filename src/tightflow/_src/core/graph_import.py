@@ -60,7 +60,8 @@ def import_nodes(
 ) -> NodeImporter:
     """Imports a GraphDef, which it changes, into the current name scope of `graph`, the current graph.
 
-    `given` replaces inputs, as for a NodeImporter. The result's `nodes` has the new nodes by their names in the GraphDef.
+    `given` replaces inputs, as for a NodeImporter.
+    The result's `nodes` has the new nodes by their names in the GraphDef.
     """
     if library is None:
         library = FunctionLibrary(definition.library, known=graph._functions)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from tightflow._src.core.function_def import needed_nodes, write_function
 from tightflow._src.core.function_import import ImportedFunction
 from tightflow._src.core.node_import import named_functions, op_of
 from tightflow._src.core.symbolic import Node, SymbolicTensor, handle_contents
+from tightflow._src.core.system import get_logger
 from tightflow._src.core.type_spec import TensorSpec
 from tightflow._src.native import _eager, protos
 from tightflow._src.saving import tables
@@ -39,14 +39,27 @@ class FunctionWriter:
         self._add_gradient = add_gradient
         self._written: dict[int, tuple[Function, str]] = {}
         self._count = 0
+        self._in_maker = False
 
     def name_of(self, function: Function) -> str:
+        if self._in_maker:
+            return self._write(function)
         if id(function) not in self._written:
-            self._written[id(function)] = function, self.write(function)
+            self._written[id(function)] = function, self._write(function)
         return self._written[id(function)][1]
 
     def write(self, function: Function, makes_resource: bool = False) -> str:
-        """Adds a copy of the function under a new name. The runtime's names may stand for several."""
+        """Adds a copy of the function under a new name. The runtime's names may stand for several.
+
+        With `makes_resource`, its tables and those of its callees are given names, for Sessions.
+        """
+        before, self._in_maker = self._in_maker, makes_resource
+        try:
+            return self._write(function)
+        finally:
+            self._in_maker = before
+
+    def _write(self, function: Function) -> str:
         self._count += 1
         label = re.sub(r"^__inference_|_[0-9a-f]{32}$", "", function.name)
         name = f"__inference_{label}_{self._count}"
@@ -57,7 +70,7 @@ class FunctionWriter:
         definition.signature.name = name
         for node in definition.node_def:
             strip_defaults(node)
-            if makes_resource:
+            if self._in_maker:
                 tables.make_named(node, f"{name.lstrip('_')}/{node.name}")
         self.library.function.append(definition)
         return name
@@ -74,7 +87,9 @@ class FunctionWriter:
     def _from_graph(self, function: Function, name: str) -> Any:
         graph = function.graph
         ordering = order_effects(graph)
-        custom = [node for node in needed_nodes(graph, ordering) if node.backward is not None]
+        custom = [
+            node for node in needed_nodes(graph, ordering) if node.backward and node.op.type == "IdentityN"
+        ]
         gradients = {node.name: self._trace_gradient(graph, node) for node in custom}
         arguments = {tensor._endpoint: position for position, tensor in enumerate(graph.inputs)}
         for tensor in (t for gradient in gradients.values() if gradient for t in gradient.captured_inputs):
@@ -136,7 +151,7 @@ class FunctionWriter:
             inside.get(t._endpoint, t) if isinstance(t, SymbolicTensor) else t for t in body.external_captures
         ]
         if any(isinstance(tensor, SymbolicTensor) and tensor.graph is not graph for tensor in used):
-            logging.getLogger("tightflow").warning(
+            get_logger().warning(
                 "A custom gradient in %s uses a tensor of an enclosing function, and is not saved.",
                 graph.name,
             )

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import filecmp
 import inspect
-import logging
 import os
 import shutil
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tightflow._src.control import kernel
 from tightflow._src.core import dtypes, nest, scopes
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import describe, raw
+from tightflow._src.core.system import get_logger
 from tightflow._src.core.tensor import EagerTensor
 from tightflow._src.core.trackable import Trackable
 from tightflow._src.core.type_spec import TensorSpec
@@ -22,7 +23,7 @@ from tightflow._src.saving import atomic, bundle, model_files, object_graph, str
 from tightflow._src.saving.function_export import CapturedTensor, FunctionWriter
 from tightflow._src.saving.object_graph import OBJECT_GRAPH_KEY, ObjectGraph
 from tightflow._src.saving.options import SaveOptions
-from tightflow._src.saving.serving_graph import ServingGraph
+from tightflow._src.saving.serving_graph import FunctionPair, ServingGraph
 from tightflow._src.saving.signatures import SignatureMap, flat_input_specs, signatures_for
 from tightflow._src.state.asset import Asset
 from tightflow._src.state.resource import TrackableResource
@@ -50,7 +51,7 @@ def _storable_traces(function: Any) -> list[ConcreteFunction]:
             structures.encode(concrete.structured_input_signature)
             traces.append(concrete)
         except structures.NotEncodable as error:
-            logging.getLogger("tightflow").warning("A trace of %s is not saved: %s", function.__name__, error)
+            get_logger().warning("A trace of %s is not saved: %s", function.__name__, error)
     return traces
 
 
@@ -84,8 +85,8 @@ class _Exporter:
         self._names: dict[int, tuple[ConcreteFunction, str]] = {}
         self._owners: dict[int, int] = {}  # id of a tensor that functions capture -> its object's number
         self._makers: set[int] = set()
-        self._resources: list[int] = []
-        self._savers: dict[int, tuple[ConcreteFunction, ConcreteFunction]] = {}
+        self._resources: dict[int, FunctionPair] = {}
+        self._savers: dict[int, FunctionPair] = {}
         for number, value in enumerate(list(objects.objects)):
             if isinstance(value, TrackableResource):
                 self._add_resource(number, value)
@@ -96,7 +97,6 @@ class _Exporter:
 
     def _add_resource(self, number: int, resource: TrackableResource) -> None:
         self._owners[id(resource.resource_handle)] = number
-        self._resources.append(number)
 
         def initializer() -> int:
             resource._initialize()
@@ -107,8 +107,9 @@ class _Exporter:
 
         children = self.objects.children[number]
         children["_create_resource"] = self.objects.add(maker := _traced(creator))
-        children["_initialize"] = self.objects.add(_traced(initializer))
-        self._makers.add(id(maker.get_concrete_function()))
+        children["_initialize"] = self.objects.add(filler := _traced(initializer))
+        self._resources[number] = maker.get_concrete_function(), filler.get_concrete_function()
+        self._makers.add(id(self._resources[number][0]))
 
     def _add_saver(self, number: int, value: Any) -> None:
         def save_fn() -> dict[str, Any]:
@@ -168,9 +169,10 @@ class _Exporter:
 
     def _add_concrete(self, concrete: ConcreteFunction, captures: Sequence[Any] | None = None) -> str:
         if id(concrete) not in self._names:
-            name = self._writer.name_of(concrete._function)
-            if name in self._saved.concrete_functions or id(concrete) in self._makers:
-                name = self._writer.write(concrete._function, makes_resource=id(concrete) in self._makers)
+            maker = id(concrete) in self._makers
+            # An entry binds a name to its captures, so two that share a Function need two names.
+            if maker or (name := self._writer.name_of(concrete._function)) in self._saved.concrete_functions:
+                name = self._writer.write(concrete._function, makes_resource=maker)
             self._names[id(concrete)] = concrete, name
             entry = self._saved.concrete_functions[name]
             entry.bound_inputs.extend(self.bound_inputs(concrete, captures))
@@ -241,7 +243,7 @@ class _Exporter:
 
     def export(self, signatures: SignatureMap) -> tuple[Any, dict[str, Any]]:
         """The MetaGraphDef, and the tensors of the checkpoint that goes with it."""
-        serving = ServingGraph(self.objects, self.bound_inputs)
+        serving = ServingGraph(self.objects, self.bound_inputs, self._resources)
         aliases = {
             self._add_concrete(concrete): alias
             for alias, functions in (self.options.function_aliases or {}).items()
@@ -257,7 +259,7 @@ class _Exporter:
         with serving.graph.as_default():
             for key, concrete in signatures.items():
                 serving.add_signature(key, concrete)
-            serving.add_init_op(self._resources)
+            serving.add_init_op()
             if not self.options.experimental_skip_saver:
                 serving.add_saver(self._savers, tensors[OBJECT_GRAPH_KEY])
         serving.write_nodes(self._writer, self._add_concrete)
@@ -280,6 +282,10 @@ def _describe(meta_graph: Any, options: SaveOptions) -> None:
             raise ValueError(
                 f"The model uses ops from namespaces that are not in namespace_whitelist: {foreign}"
             )
+    if kernel.STATEFUL_OP in used or kernel.STATELESS_OP in used:
+        get_logger().warning(
+            "The model calls Python functions, which are not saved: no other process can run it."
+        )
     info.stripped_op_list.op.extend(describe(op).definition for op in used)
     info.tags.extend(dict.fromkeys([model_files.SERVING, *(options.extra_tags or ())]))
     info.tensorflow_version, info.stripped_default_attrs = runtime.version(), True

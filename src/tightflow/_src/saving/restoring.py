@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import logging
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from tightflow._src import hooks
 from tightflow._src.core import scopes
+from tightflow._src.core.system import get_logger
 from tightflow._src.core.trackable import Trackable
 from tightflow._src.native import errors, protos
 from tightflow._src.saving import containers, object_graph
@@ -21,6 +21,7 @@ from tightflow._src.saving.containers import Place
 from tightflow._src.saving.object_graph import OBJECT_GRAPH_KEY, VARIABLE_VALUE, ObjectGraph
 from tightflow._src.state.variable import Variable
 
+_LOGGER = get_logger()
 _EDGE = protos.message("TrackableObjectGraph.TrackableObject.ObjectReference")
 
 
@@ -139,7 +140,7 @@ class Restoration:
     def unused_keys(self) -> list[str]:
         return sorted(self.nodes[number].attributes[0].checkpoint_key for number in self.unused)
 
-    def __del__(self, warn: Any = logging.getLogger("tightflow").warning) -> None:
+    def __del__(self, warn: Any = _LOGGER.warning) -> None:
         if not self.quiet and self.unused:
             warn(
                 "%d values of the checkpoint %s were never restored, such as %s. Call expect_partial() on the "

@@ -19,6 +19,8 @@ from tightflow._src.state.asset import Asset
 from tightflow._src.state.variable import Variable
 from tightflow._src.tracing.concrete import ConcreteFunction
 
+FunctionPair = tuple[ConcreteFunction, ConcreteFunction]
+
 
 def tensor_info(value: Any) -> Any:
     """The TensorInfo by which a SignatureDef names a tensor or composite of a graph."""
@@ -41,11 +43,20 @@ def _node_name(name: str) -> str:
 
 
 class ServingGraph:
-    """Build it inside `graph.as_default()`. `bound_inputs(concrete)` gives the nodes that one captures."""
+    """Build it inside `graph.as_default()`.
 
-    def __init__(self, objects: ObjectGraph, bound_inputs: Callable[[ConcreteFunction], list[int]]) -> None:
+    `bound_inputs(concrete)` gives the nodes that a function captures, and `resources` the functions that
+    make and fill each resource.
+    """
+
+    def __init__(
+        self,
+        objects: ObjectGraph,
+        bound_inputs: Callable[[ConcreteFunction], list[int]],
+        resources: Mapping[int, FunctionPair],
+    ) -> None:
         self.graph, self.meta_graph = Graph(), protos.MetaGraphDef()
-        self._objects, self._bound_inputs = objects, bound_inputs
+        self._objects, self._bound_inputs, self._resources = objects, bound_inputs, resources
         self._tensors: dict[int, Tensor] = {}
         self._stored_paths: dict[int, Tensor] = {}
         self._initializers: list[Any] = []
@@ -75,14 +86,11 @@ class ServingGraph:
             elif isinstance(value, Tensor):
                 made = self.graph._constant(value)
             else:
-                maker = self._function(number, "_create_resource")
+                maker = self._resources[number][0]
                 made = self.call(maker)
                 self._resource_makers[made.op.name] = maker
             self._tensors[number] = made
         return self._tensors[number]
-
-    def _function(self, number: int, name: str) -> ConcreteFunction:
-        return self._objects.objects[self._objects.children[number][name]].get_concrete_function()
 
     def call(self, concrete: ConcreteFunction, inputs: Sequence[Tensor] = (), serving: bool = False) -> Any:
         """Adds a call, which is then the graph's last operation."""
@@ -108,9 +116,9 @@ class ServingGraph:
             for name, value in values.items():
                 listed[name].CopyFrom(tensor_info(value))
 
-    def add_init_op(self, resources: Sequence[int]) -> None:
-        for number in resources:
-            self.call(self._function(number, "_initialize"))
+    def add_init_op(self) -> None:
+        for _, initializer in self._resources.values():
+            self.call(initializer)
             self._initializers.append(self._last_call)
         with self.graph.control_dependencies(self._initializers):
             name, key = raw.NoOp().name, model_files.INIT_OP_SIGNATURE_KEY
@@ -118,9 +126,7 @@ class ServingGraph:
         self.meta_graph.signature_def[key].outputs[key].tensor_shape.unknown_rank = True
         self.meta_graph.collection_def[model_files.MAIN_OP_KEY].node_list.value.append(name)
 
-    def add_saver(
-        self, savers: Mapping[int, tuple[ConcreteFunction, ConcreteFunction]], layout: bytes
-    ) -> None:
+    def add_saver(self, savers: Mapping[int, FunctionPair], layout: bytes) -> None:
         """`savers` has, for each object with state that is no variable, functions that give and take it."""
         filename = raw.Placeholder(dtype=dtypes.string, shape=[], name="saver_filename")
         state = {number: self.call(save) for number, (save, _) in savers.items()}

@@ -26,6 +26,7 @@ _SPECS = {
     "DatasetSpec": ("DATA_DATASET_SPEC", "data.dataset"),
     "IteratorSpec": ("DATA_ITERATOR_SPEC", "data.iterators"),
     "OptionalSpec": ("OPTIONAL_SPEC", "data.optional"),
+    "NoneTensorSpec": ("REGISTERED_TYPE_SPEC", "data.elements"),
     "VariableSpec": ("VARIABLE_SPEC", "tracing.arguments"),
 }
 _SPEC_KINDS = protos.enum("TypeSpecProto.TypeSpecClass")
@@ -36,6 +37,10 @@ _ArgSpec = collections.namedtuple("FullArgSpec", inspect.FullArgSpec._fields)  #
 
 class NotEncodable(TypeError):
     """The value has no form in a SavedModel."""
+
+
+def _stored(class_name: str) -> str:
+    return f"tf.{class_name}" if _SPECS[class_name][0] == "REGISTERED_TYPE_SPEC" else class_name
 
 
 def encode(value: Any) -> Any:
@@ -62,7 +67,11 @@ def _fields(value: Any) -> dict[str, Any]:
         return {"tensor_spec_value": {"name": value.name, "shape": shape, "dtype": dtype}}
     if isinstance(value, TypeSpec) and (name := type(value).__name__) in _SPECS:
         state, count = encode(value._serialize()), len(nest.flatten(value, expand_composites=True))
-        spec = {"type_spec_class": _SPECS[name][0], "type_spec_class_name": name, "type_state": state}
+        spec = {
+            "type_spec_class": _SPECS[name][0],
+            "type_spec_class_name": _stored(name),
+            "type_state": state,
+        }
         return {"type_spec_value": spec | {"num_flat_components": count}}
     if nest.is_namedtuple(value):
         pairs = [{"key": key, "value": encode(item)} for key, item in zip(value._fields, value)]
@@ -108,7 +117,8 @@ def decode(message: Any) -> Any:
             kind = _named_tuple(value.name, tuple(pair.key for pair in value.values))
             return kind(*[decode(pair.value) for pair in value.values])
     for name, (kind, module) in _SPECS.items():
-        if _SPEC_KINDS.Value(kind) == value.type_spec_class:
+        named_alike = kind != "REGISTERED_TYPE_SPEC" or value.type_spec_class_name == _stored(name)
+        if _SPEC_KINDS.Value(kind) == value.type_spec_class and named_alike:
             spec_class = getattr(importlib.import_module(f"tightflow._src.{module}"), name)
             return spec_class._deserialize(decode(value.type_state))
     raise ValueError(f"The SavedModel uses the type {value.type_spec_class_name!r}, which tightflow lacks.")
