@@ -10,5 +10,34 @@ if TYPE_CHECKING:
         get_log_device_placement as get_log_device_placement,
         set_log_device_placement as set_log_device_placement,
     )
+    from tightflow._src.ops.debugging.shapes import (
+        assert_rank as assert_rank,
+        assert_rank_at_least as assert_rank_at_least,
+        assert_rank_in as assert_rank_in,
+        assert_scalar as assert_scalar,
+        assert_shapes as assert_shapes,
+    )
+    from tightflow._src.ops.debugging.types import (
+        assert_integer as assert_integer,
+        assert_proper_iterable as assert_proper_iterable,
+        assert_same_float_dtype as assert_same_float_dtype,
+        assert_type as assert_type,
+        is_numeric_tensor as is_numeric_tensor,
+    )
+    from tightflow._src.ops.debugging.values import (
+        assert_all_finite as assert_all_finite,
+        assert_equal as assert_equal,
+        assert_greater as assert_greater,
+        assert_greater_equal as assert_greater_equal,
+        assert_less as assert_less,
+        assert_less_equal as assert_less_equal,
+        assert_near as assert_near,
+        assert_negative as assert_negative,
+        assert_non_negative as assert_non_negative,
+        assert_non_positive as assert_non_positive,
+        assert_none_equal as assert_none_equal,
+        assert_positive as assert_positive,
+        check_numerics as check_numerics,
+    )
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

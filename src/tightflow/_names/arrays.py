@@ -48,11 +48,28 @@ if TYPE_CHECKING:
         unique_with_counts as unique_with_counts,
         unravel_index as unravel_index,
     )
+    from tightflow._src.ops.debugging.shapes import assert_rank as assert_rank
+    from tightflow._src.ops.debugging.values import (
+        assert_equal as assert_equal,
+        assert_greater as assert_greater,
+        assert_less as assert_less,
+    )
+    from tightflow._src.ops.initializers import (
+        constant_initializer as constant_initializer,
+        ones_initializer as ones_initializer,
+        random_normal_initializer as random_normal_initializer,
+        random_uniform_initializer as random_uniform_initializer,
+        zeros_initializer as zeros_initializer,
+    )
     from tightflow._src.ops.math.clipping import (
         clip_by_global_norm as clip_by_global_norm,
         clip_by_norm as clip_by_norm,
         clip_by_value as clip_by_value,
         saturate_cast as saturate_cast,
+    )
+    from tightflow._src.ops.math.counting import (
+        histogram_fixed_width as histogram_fixed_width,
+        histogram_fixed_width_bins as histogram_fixed_width_bins,
     )
     from tightflow._src.ops.math.elementwise import (
         acos as acos,
@@ -103,6 +120,10 @@ if TYPE_CHECKING:
         argmin as argmin,
         cumsum as cumsum,
         reduce_logsumexp as reduce_logsumexp,
+    )
+    from tightflow._src.ops.raw_ops.libraries import (
+        load_library as load_library,
+        load_op_library as load_op_library,
     )
     from tightflow._src.primitives.arithmetic import (
         abs as abs,

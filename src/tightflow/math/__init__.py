@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
+    from tightflow._src.ops.math.counting import (
+        bincount as bincount,
+        confusion_matrix as confusion_matrix,
+        sobol_sample as sobol_sample,
+    )
     from tightflow._src.ops.math.elementwise import (
         accumulate_n as accumulate_n,
         acos as acos,

@@ -1,0 +1,1 @@
+"""A Python function for each op that the library registers."""
