@@ -11,11 +11,13 @@ from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.dtypes import DType
 from tightflow._src.core.symbolic import SymbolicTensor, handle_contents
-from tightflow._src.core.tensor import Tensor
-from tightflow._src.native._eager import Record, carries_gradient
+from tightflow._src.core.tensor import EagerTensor, Tensor
+from tightflow._src.native._eager import Record, carries_gradient, current_graph, from_literal
 from tightflow._src.primitives.casts import cast
 from tightflow._src.primitives.creation import ones_like, zeros, zeros_like
 from tightflow._src.primitives.indexed_slices import IndexedSlices
+
+_MOST_PENDING = 8  # Gradients held for one tensor before they are added: a long loop must not keep them all.
 
 
 class UnconnectedGradients(enum.Enum):
@@ -86,15 +88,24 @@ def apply_rule(record: Record, upstream: list[Any]) -> Sequence[Any]:
 
 def _between(records: Sequence[Record], sources: Sequence[Tensor]) -> list[tuple[Record, list[bool]]]:
     """The records that depend on a source, each with the inputs through which it does."""
-    reached, found = {id(source) for source in sources}, []
+    reached, found = set(map(id, sources)), []
+    is_reached = reached.__contains__
     for record in records:
-        wanted = [id(tensor) in reached for tensor in record.inputs]
+        wanted = [*map(is_reached, map(id, record.inputs))]
         if True in wanted:
             found.append((record, wanted))
             for tensor in record.outputs:
                 if carries_gradient(tensor):
                     reached.add(id(tensor))
     return found
+
+
+def _ones(target: Tensor) -> Any:
+    if target.dtype is dtypes.resource:
+        return ones_like(zero_gradient(target))
+    if type(target) is EagerTensor and not target._dims and current_graph() is None:
+        return from_literal(1, target.dtype)
+    return ones_like(target)
 
 
 def backpropagate(
@@ -113,42 +124,47 @@ def backpropagate(
     if consume:
         records.clear()
     pending: dict[int, list[Any]] = {}
-    for target, seed in zip(targets, seeds or [None] * len(targets)):
+    for position, target in enumerate(targets):
         if carries_gradient(target):
-            if seed is None:
-                seed = (
-                    ones_like(target)
-                    if target.dtype is not dtypes.resource
-                    else ones_like(zero_gradient(target))
-                )
-            pending.setdefault(id(target), []).append(seed)
-    kept = {id(source) for source in sources}
+            seed = seeds[position] if seeds else None
+            pending.setdefault(id(target), []).append(_ones(target) if seed is None else seed)
+    kept = set(map(id, sources))
     while path:
         record, wanted = path.pop()
         upstream, used = [], False
         for output in record.outputs:
-            parts = pending.pop(id(output), None)
-            upstream.append(parts and add_gradients(parts))
-            if parts:
-                used = True
-                if id(output) in kept:
-                    pending[id(output)] = upstream[-1:]
+            key = id(output)
+            parts = pending.pop(key, None)
+            if parts is None:
+                upstream.append(None)
+                continue
+            upstream.append(parts[0] if len(parts) == 1 else add_gradients(parts))
+            used = True
+            if key in kept:
+                pending[key] = upstream[-1:]
         if not used:
             continue
         record.wanted = wanted
         for tensor, needed, gradient in zip(record.inputs, wanted, apply_rule(record, upstream)):
-            if needed and gradient is not None:
-                if (
-                    type(gradient) is SymbolicTensor
-                    and tensor.dtype.is_numeric
-                    and gradient._dims != tensor._dims
-                ):
-                    gradient.set_shape(tensor.shape)
-                parts = pending.setdefault(id(tensor), [])
-                parts.append(gradient)
-                if (
-                    len(parts) == 8 and type(gradient) is not IndexedSlices
-                ):  # Long loops must not hold them all.
-                    parts[:] = [add_gradients(parts)]
-    totals = {key: add_gradients(pending[key]) for key in dict.fromkeys(map(id, sources)) if key in pending}
-    return [totals.get(id(source)) for source in sources]
+            if not needed or gradient is None:
+                continue
+            if (
+                type(gradient) is SymbolicTensor
+                and tensor.dtype.is_numeric
+                and gradient._dims != tensor._dims
+            ):
+                gradient.set_shape(tensor.shape)
+            parts = pending.get(id(tensor))
+            if parts is None:
+                pending[id(tensor)] = [gradient]
+                continue
+            parts.append(gradient)
+            if len(parts) >= _MOST_PENDING and type(gradient) is not IndexedSlices:
+                parts[:] = [add_gradients(parts)]
+    gradients = []
+    for source in sources:
+        parts = pending.get(id(source))
+        if parts is not None and len(parts) > 1:
+            parts[:] = [add_gradients(parts)]
+        gradients.append(parts and parts[0])
+    return gradients

@@ -48,7 +48,7 @@ class Body(Subgraph):
         source = function.graph
         super().__init__(source.name)
         self._compares_elements = source._compares_elements
-        self._function_attrs = {
+        self.function_attrs = {
             key: value
             for key, value in function.definition.attr.items()
             if key in (XLA_MUST_COMPILE, "_noinline")
@@ -81,7 +81,7 @@ class Body(Subgraph):
 
     def as_function(self, graph: FuncGraph | None = None) -> Function:
         """This body, or its gradient's `graph`, compiled if the original was."""
-        return Function.from_graph(graph or self, self._function_attrs)
+        return Function.from_graph(graph or self, self.function_attrs)
 
     def passed_through(self, endpoint: Endpoint) -> Endpoint:
         """The tensor of which `endpoint` is only a forwarded copy."""

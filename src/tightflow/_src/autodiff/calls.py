@@ -16,7 +16,7 @@ from tightflow._src.autodiff.bodies import Backward, Body, zeros_where_missing
 from tightflow._src.autodiff.graph_records import records_leading_to
 from tightflow._src.core import dtypes, tracer
 from tightflow._src.core.conversion import convert_to_tensor
-from tightflow._src.core.function import Function
+from tightflow._src.core.function import XLA_MUST_COMPILE, Function
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native import _eager
 from tightflow._src.native._eager import Record, Tape, carries_gradient
@@ -86,6 +86,10 @@ def _derive(function: Function, seeded: Positions, wanted: Positions) -> Derivat
         positions[t._endpoint] if t._endpoint in positions else count + body.result_position(t._endpoint)
         for t in borrowed
     ]
+    if dtypes.variant in [tensor.dtype for tensor in borrowed]:
+        body.function_attrs.pop(
+            XLA_MUST_COMPILE, None
+        )  # A loop's lists cannot leave or enter an XLA program.
     forward = body.as_function() if len(body._results) > len(function.output_dtypes) else None
     return Derivative(forward, body.as_function(graph), seeded, specs, saved, closure, zeros)
 

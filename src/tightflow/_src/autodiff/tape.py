@@ -36,7 +36,7 @@ def differentiable_part(value: Any) -> Any:
 
 def source_tensor(value: Any) -> Tensor:
     """The tensor at which the gradient for `value` arrives: for a variable, its handle."""
-    part = differentiable_part(value)
+    part = value if isinstance(value, Variable) else differentiable_part(value)
     return part.handle if isinstance(part, Variable) else part
 
 
@@ -81,7 +81,9 @@ class GradientTape:
     def __exit__(self, *error: Any) -> None:
         if self._recording:
             state = thread_state()
-            state.tapes = tuple([tape for tape in state.tapes if tape is not self._tape])
+            tapes = state.tapes
+            first = tapes and tapes[0] is self._tape
+            state.tapes = tapes[1:] if first else tuple([tape for tape in tapes if tape is not self._tape])
             self._recording = False
 
     def watch(self, tensor: Any) -> None:
@@ -134,30 +136,20 @@ class GradientTape:
         tape = self._recorded()
         if type(unconnected_gradients) is not UnconnectedGradients:
             unconnected_gradients = UnconnectedGradients(unconnected_gradients)
-        flat_sources = nest.flatten(sources)
-        tensors = [source_tensor(source) for source in flat_sources]
-        targets = (
-            [target]
-            if isinstance(target, Tensor)
-            else [self._as_target(item) for item in nest.flatten(target)]
-        )
+        alone = isinstance(sources, (Tensor, Variable))
+        flat_sources = [sources] if alone else nest.flatten(sources)
+        tensors = [*map(source_tensor, flat_sources)]
+        targets = [target] if isinstance(target, Tensor) else [*map(self._as_target, nest.flatten(target))]
         seeds = None if output_gradients is None else _seeds(output_gradients, targets)
-        watched = [tensor for tensor in tensors if id(tensor) in tape.tracked]
+        # A source that this tape never followed has no gradient, even if it is a target.
+        watched: list[Any] = [tensor if id(tensor) in tape.tracked else None for tensor in tensors]
         self._spend(tape)
-        found = dict(
-            zip(map(id, watched), backpropagate(tape.records, targets, watched, seeds, not self._persistent))
-        )
-        gradients = []
-        for source, tensor in zip(flat_sources, tensors):
-            gradient = found.get(id(tensor))
-            if gradient is None and unconnected_gradients is UnconnectedGradients.ZERO:
-                gradient = zero_gradient(tensor)
-            gradients.append(shaped_like(source, gradient))
-        return (
-            gradients[0]
-            if flat_sources and flat_sources[0] is sources
-            else nest.pack_sequence_as(sources, gradients)
-        )
+        gradients = backpropagate(tape.records, targets, watched, seeds, not self._persistent)
+        if unconnected_gradients is UnconnectedGradients.ZERO:
+            gradients = [zero_gradient(x) if g is None else g for x, g in zip(tensors, gradients)]
+        if alone:
+            return gradients[0]
+        return nest.pack_sequence_as(sources, [*map(shaped_like, flat_sources, gradients)])
 
     def _recorded(self) -> Tape:
         if self._tape is None:

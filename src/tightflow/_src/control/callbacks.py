@@ -70,13 +70,9 @@ def numpy_function(
 
     inputs = [convert_to_tensor(value) for value in inp]
     operation = Callback(run, output_dtypes).add_to_graph(inputs, stateful, name or "PyFunc")
-    return (
-        operation
-        if not output_dtypes
-        else operation.outputs
-        if isinstance(Tout, (list, tuple))
-        else operation.outputs[0]
-    )
+    if not output_dtypes:
+        return operation
+    return operation.outputs if isinstance(Tout, (list, tuple)) else operation.outputs[0]
 
 
 def py_function(func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None) -> Any:
@@ -96,7 +92,7 @@ def py_function(func: Any = None, inp: Any = None, Tout: Any = None, name: str |
 
     def run(inputs: list[Any]) -> list[Tensor]:
         result = func(*nest.pack_sequence_as(input_specs, inputs, expand_composites=True))
-        results = _listed(result) if specs else []
+        results = _listed(result)[: len(specs)]  # As in TensorFlow, results beyond Tout are dropped.
         if len(results) != len(specs):
             raise ValueError(f"The function returned {len(results)} values; Tout lists {len(specs)}.")
         return nest.flatten(list(map(_as_result, results, specs)), expand_composites=True)

@@ -118,7 +118,7 @@ def case(
 ) -> Any:
     """Calls the function of the first `(predicate, function)` pair that holds, or else `default`.
 
-    With `exclusive`, it is an error for several to hold. Unless `strict`, a list of one result is unpacked.
+    With `exclusive`, it is an error for several to hold. Unless `strict`, eager execution unpacks a list of one.
     """
     pairs = list(pred_fn_pairs.items()) if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs
     if not isinstance(pairs, (list, tuple)) or not all(
@@ -130,7 +130,7 @@ def case(
         raise ValueError("case needs at least one pair, or a default.")
     for function in functions:
         _require_callable(function, "Each branch of case")
-    if not strict:
+    if not strict and executing_eagerly():
         functions = [partial(_without_singleton, function) for function in functions]
     with op_scope(name, "case"):
         predicates = [convert_to_tensor(predicate) for predicate, _ in pairs]

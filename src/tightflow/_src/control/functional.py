@@ -16,6 +16,7 @@ from tightflow._src.core.shape import UNKNOWN, TensorShape
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.core.tracer import trace
 from tightflow._src.core.type_spec import TensorSpec, TypeSpec, type_spec_from_value
+from tightflow._src.native import errors
 from tightflow._src.primitives.casts import cast, identity
 from tightflow._src.primitives.creation import zeros
 from tightflow._src.primitives.shapes import shape
@@ -142,9 +143,14 @@ def _encode(spec: Any, value: Any) -> list[Tensor]:
         return spec._to_tensor_list(as_value(value))
     value = value if nest.is_composite(value) else convert_to_tensor(value, dtype_hint=spec.dtype)
     if not spec.is_compatible_with(value):
-        raise ValueError(
+        message = (
             f"fn returned {type_spec_from_value(value)} where {spec} was expected. If its results differ in "
             "type from its argument, describe them in `fn_output_signature`."
+        )
+        raise (
+            ValueError(message)
+            if value.dtype is spec.dtype
+            else errors.InvalidArgumentError(None, None, message)
         )
     value.set_shape(spec.shape)
     return [value]

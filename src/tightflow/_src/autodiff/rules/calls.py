@@ -18,6 +18,8 @@ from tightflow._src.control.subgraphs import add_branches
 from tightflow._src.core import dtypes, nest
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
+from tightflow._src.core.function import XLA_MUST_COMPILE
+from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.symbolic import Operation
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native._eager import Record
@@ -42,6 +44,8 @@ def _call(op: Record, *gradients: Any) -> Any:
     derivative = derivative_of(function, tuple(seeds), wanted)
     if derivative.forward is not None:
         operation._set_attr("f", derivative.forward)
+        if XLA_MUST_COMPILE in operation._node.attrs and not derivative.forward.must_compile:
+            operation._set_attr(XLA_MUST_COMPILE, False, "bool")
         _expose(operation, derivative.forward.graph.outputs[len(function.output_dtypes) :])
     outputs, count = operation.outputs, len(op.inputs)
     record_new_outputs(op, [outputs[position - count] for position in derivative.saved if position >= count])
@@ -152,5 +156,20 @@ def _connect(op: Record, attrs: Sequence[str], graphs: Sequence[Backward]) -> li
 def _filler(like: Tensor) -> Tensor:
     """What a branch returns in the place of another branch's intermediate result. It is never read."""
     if like.dtype is dtypes.variant:
-        return raw.OptionalNone()
+        return _list_filler(like)
     return raw.FakeParam(dtype=like.dtype, shape=[extent or 0 for extent in like._dims or ()])
+
+
+def _list_filler(like: Tensor) -> Tensor:
+    # XLA needs a list of the same bound and element shape, which the op that began `like` tells.
+    while (op := like.op).type.endswith("While") or op.type in (
+        "Identity",
+        "TensorListSetItem",
+        "TensorListPushBack",
+    ):
+        like = op.inputs[like.value_index]
+    if op.type in ("EmptyTensorList", "TensorListReserve"):
+        shape, bound = map(get_static_value, op.inputs)
+        if shape is not None and bound is not None:
+            return raw.EmptyTensorList(shape, bound, element_dtype=op.get_attr("element_dtype"))
+    return raw.OptionalNone()
