@@ -105,6 +105,12 @@ if TYPE_CHECKING:
         space_to_depth as space_to_depth,
     )
     from tightflow._src.ops.nn.windows import with_space_to_batch as with_space_to_batch
+    from tightflow._src.ops.random.candidates import (
+        all_candidate_sampler as all_candidate_sampler,
+        compute_accidental_hits as compute_accidental_hits,
+        fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
+        learned_unigram_candidate_sampler as learned_unigram_candidate_sampler,
+    )
     from tightflow.nn import experimental as experimental
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)
