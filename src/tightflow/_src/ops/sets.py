@@ -48,4 +48,6 @@ def size(a: Any, validate_indices: bool = True) -> Tensor:
     """The number of distinct members of each set of a SparseTensor."""
     a = as_sparse(a)
     _require_members(a)
-    return raw.SetSize(*a._parts, validate_indices=validate_indices)
+    sizes = raw.SetSize(*a._parts, validate_indices=validate_indices)
+    sizes.set_shape(a.shape[:-1])
+    return sizes

@@ -8,7 +8,7 @@ from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.dtypes import DType
 from tightflow._src.core.shape import TensorShape
-from tightflow._src.core.static_value import static_shape
+from tightflow._src.core.static_value import get_static_value, static_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.ragged.checks import checked
 from tightflow._src.ops.ragged.rows import Count, Rows, arange, as_count, extent, index_tensor, same, take
@@ -124,10 +124,12 @@ def to_tensor(ragged: RaggedTensor, default_value: TensorLike, shape: Any) -> Te
         shape = shape.as_list() if shape else None
     if isinstance(shape, (list, tuple)):
         shape = convert_to_tensor([-1 if size is None else as_count(size, dtype) for size in shape], dtype)
-    wanted = TensorShape(None)
+    wanted = ragged.shape
     if shape is not None:
         shape = cast(shape, dtype)
         wanted = static_shape(shape).with_rank(ragged.shape.rank)
+        if (known := get_static_value(shape)) is not None and known.ndim == 1:
+            wanted = TensorShape([ragged.shape[i] if size < 0 else size for i, size in enumerate(known)])
     # The kernel sizes a dimension by its longest row, and so would lose a uniform one that has no rows.
     if any(rows.uniform is not None for rows in nested_rows):
         box = ragged.bounding_shape()
@@ -138,5 +140,5 @@ def to_tensor(ragged: RaggedTensor, default_value: TensorLike, shape: Any) -> Te
     dense = raw.RaggedTensorToTensor(
         sizes, flat, default, ragged.nested_row_splits, row_partition_types=kinds
     )
-    dense.set_shape(ragged.shape if shape is None else wanted)
+    dense.set_shape(wanted)
     return dense

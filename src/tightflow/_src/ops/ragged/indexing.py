@@ -81,8 +81,11 @@ def _index_outer(value: RaggedOrDense, keys: list[Any]) -> RaggedOrDense:
     if isinstance(index, int) and isinstance(count, int) and not -count <= index < count:
         raise IndexError(f"Row key {index} out of bounds for a RaggedTensor of {count} rows.")
     row = _span(value.values, rows.starts()[index], rows.limits()[index])
-    if isinstance(rows.uniform, int) and isinstance(row, Tensor):
-        row.set_shape([rows.uniform] + row.shape[1:])
+    if isinstance(rows.uniform, int):
+        if isinstance(row, RaggedTensor):
+            row.row_splits.set_shape([rows.uniform + 1])
+        else:
+            row.set_shape([rows.uniform] + row.shape[1:])
     return _index_outer(row, rest)
 
 

@@ -118,14 +118,18 @@ def dense_bincount(
             size = raw.Maximum(size, cast(minlength, size.dtype))
         if maxlength is not None:
             size = raw.Minimum(size, cast(maxlength, size.dtype))
-        if not _counts_each_row(axis):
+        batch = arr.shape.with_rank_at_most(2)[:-1] if _counts_each_row(axis) else []
+        if axis != -1:
             flat, weights = raw.Reshape(flat, [-1]), raw.Reshape(weights, [-1])
-            return raw.DenseBincount(flat, size, weights, binary_output=binary_output)
-        arr.shape.with_rank_at_most(2)
-        if isinstance(arr, SparseTensor):
-            return raw.SparseBincount(*arr._parts, size, weights, binary_output=binary_output)
-        splits = cast(arr.row_splits, dtypes.int64)
-        return raw.RaggedBincount(splits, flat, size, weights, binary_output=binary_output)
+            counts = raw.DenseBincount(flat, size, weights, binary_output=binary_output)
+        elif isinstance(arr, SparseTensor):
+            counts = raw.SparseBincount(*arr._parts, size, weights, binary_output=binary_output)
+        else:
+            splits = cast(arr.row_splits, dtypes.int64)
+            counts = raw.RaggedBincount(splits, flat, size, weights, binary_output=binary_output)
+        fixed = isinstance(minlength, int) and isinstance(maxlength, int) and minlength >= maxlength
+        counts.set_shape(batch + [maxlength if fixed else None])
+        return counts
 
 
 def crossed_inputs(inputs: Any) -> list[Any]:
