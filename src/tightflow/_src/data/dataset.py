@@ -23,7 +23,7 @@ from tightflow._src.data import (
     storage,
 )
 from tightflow._src.data.functions import from_user
-from tightflow._src.data.iterators import Iterator, NumpyIterator
+from tightflow._src.data.iterators import Iterator, NumpyIterator, keep_alive
 from tightflow._src.data.optional import OptionalSpec
 from tightflow._src.data.options import Options
 from tightflow._src.data.stage import (
@@ -77,7 +77,15 @@ class Dataset(CompositeTensor, Trackable):
 
     @property
     def _type_spec(self) -> DatasetSpec:
-        return DatasetSpec(self.element_spec)
+        return DatasetSpec(self.element_spec, self._variant_tensor.shape or ())
+
+    @staticmethod
+    def _stack(datasets: list[Dataset]) -> Dataset:
+        """A vector of datasets, for `from_tensor_slices` to take apart."""
+        spec, variants = datasets[0].element_spec, [dataset._variant_tensor for dataset in datasets]
+        for dataset in datasets:
+            spec = elements.common_spec(spec, dataset.element_spec, "The datasets of a list")
+        return from_stage(Stage(keep_alive(raw.Pack(variants), *variants), spec))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} element_spec={self.element_spec!r}>"

@@ -64,6 +64,8 @@ def _as_value(leaf: Any) -> Any:
         return SparseTensor(*leaf)
     if isinstance(leaf, RaggedTensorValue):
         return RaggedTensor.from_nested_row_splits(leaf.flat_values, leaf.nested_row_splits)
+    if isinstance(leaf, list) and leaf and all(hasattr(item, "_stack") for item in leaf):  # Datasets.
+        return leaf[0]._stack(leaf)
     return convert_to_tensor(leaf)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tightflow._src.core import dtypes, nest
+from tightflow._src.core import dtypes, nest, scopes
 from tightflow._src.core.function import Function
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.core.tracer import trace
@@ -53,6 +53,7 @@ def trace_on(spec: Any, function: Callable[..., Any], name: str) -> ElementFunct
 
     def flat_function(*tensors: Tensor) -> list[Tensor]:
         nonlocal output_spec
+        scopes.get_default_graph()._allows_iteration = True
         result = call_on(function, elements.decode(spec, tensors))
         result = elements.normalize(tuple(result) if type(result) is list else result)
         output_spec = elements.spec_of(result)

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tightflow._src.control.callbacks import py_function
+from tightflow._src.control.kernel import Callback
 from tightflow._src.core import dtypes, nest
-from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.conversion import convert_to_tensor, to_eager
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.core.type_spec import TensorSpec
 from tightflow._src.data import elements
 from tightflow._src.data.functions import scalar, trace_on
 from tightflow._src.data.stage import Stage, build
-from tightflow._src.native import errors
 
 
 def signature_of(output_types: Any, output_shapes: Any, output_signature: Any) -> Any:
@@ -43,16 +42,13 @@ class _Runs:
         self._numbers = itertools.count()
         self._running: dict[int, Iterator[Any]] = {}
 
-    def start(self, *args: Tensor) -> Any:
+    def start(self, args: list[Tensor]) -> list[Tensor]:
         number = next(self._numbers)
         self._running[number] = iter(self._generator(*[arg.numpy() for arg in args]))
-        return np.int64(number)
+        return [to_eager(number, dtypes.int64)]
 
-    def advance(self, number: Tensor) -> list[Tensor]:
-        try:
-            element = next(self._running[int(number)])
-        except StopIteration:
-            raise errors.OutOfRangeError(None, None, "The generator has ended.") from None
+    def advance(self, run: list[Tensor]) -> list[Tensor]:
+        element = next(self._running[int(run[0])])  # The runtime takes StopIteration for the end.
         try:
             values = nest.flatten_up_to(self._spec, element)
             return [part for pair in zip(self._leaves, values) for part in self._components(*pair)]
@@ -61,9 +57,9 @@ class _Runs:
                 f"`generator` yielded an element that does not match {self._spec}: {error}"
             ) from None
 
-    def finish(self, number: Tensor) -> Tensor:
-        self._running.pop(int(number), None)
-        return number
+    def finish(self, run: list[Tensor]) -> list[Tensor]:
+        self._running.pop(int(run[0]), None)
+        return run
 
     def _components(self, spec: Any, value: Any) -> list[Tensor]:
         if isinstance(spec, TensorSpec):
@@ -93,18 +89,17 @@ def generated(
     arguments = [convert_to_tensor(arg) for arg in args]
 
     def advance(number: Tensor) -> tuple[Tensor, ...]:
-        tensors = py_function(runs.advance, [number], [part.dtype for part in parts])
+        tensors = Callback(runs.advance, [part.dtype for part in parts]).add_to_graph([number]).outputs
         for tensor, part in zip(tensors, parts):
             tensor.set_shape(part.shape)
         return tuple(elements.encode(spec, nest.pack_sequence_as(spec, tensors, expand_composites=True)))
 
-    start = trace_on((), lambda: py_function(runs.start, arguments, dtypes.int64), "generator_start")
+    def numbering(method: Callable[..., list[Tensor]], inputs: list[Tensor]) -> Tensor:
+        return Callback(method, [dtypes.int64]).add_to_graph(inputs).outputs[0]
+
+    start = trace_on((), lambda: numbering(runs.start, arguments), "generator_start")
     step = trace_on(scalar(dtypes.int64), advance, "generator_next")
-    finish = trace_on(
-        scalar(dtypes.int64),
-        lambda number: py_function(runs.finish, [number], dtypes.int64),
-        "generator_finish",
-    )
+    finish = trace_on(scalar(dtypes.int64), lambda run: numbering(runs.finish, [run]), "generator_finish")
     return build(
         raw.GeneratorDataset,
         [start.captures, step.captures, finish.captures],

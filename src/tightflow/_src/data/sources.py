@@ -57,7 +57,7 @@ def matching_files(pattern: TensorLike) -> Tensor:
     pattern = convert_to_tensor(files.plain_paths(pattern), dtypes.string)
     found = files.matching_files(pattern)
     listed = raw.ReduceJoin(shapes.reshape(pattern, [-1]), 0, separator=", ")
-    check = raw.Assert(shapes.size(found) > 0, [raw.AddV2("No files matched pattern: ", listed)])
+    check = raw.Assert(shapes.size(found) > 0, [raw.StringJoin(["No files matched pattern: ", listed])])
     with scopes.control_dependencies([check]):
         return raw.Identity(found)
 

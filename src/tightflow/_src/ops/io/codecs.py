@@ -6,6 +6,7 @@ from tightflow._src.core import dtypes
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.ops.image.colors import convert_image_dtype
 
 
 def decode_jpeg(
@@ -99,8 +100,6 @@ def decode_image(
         )
         if direct:
             return image
-        from tightflow.image import convert_image_dtype
-
         return convert_image_dtype(image, dtype)
 
 

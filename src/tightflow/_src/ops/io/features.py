@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -48,8 +47,7 @@ class SparseFeature(NamedTuple):
     already_sorted: bool = False
 
 
-@dataclasses.dataclass(frozen=True)
-class _StoredPartition:
+class _StoredPartition(NamedTuple):
     key: str
 
 
