@@ -92,3 +92,16 @@ def test_a_function_that_xla_refuses_falls_back():
     runner = engine.Runner(concrete._function, expected_calls=10, vouched={"StringLower"})
     seen = [(runner.run([tf.constant("A")])[0].numpy(), runner.engine) for _ in range(3)]
     assert seen == [(b"a", "xla"), (b"a", "graph"), (b"a", "graph")]
+
+
+def test_convolutions_go_to_grappler_unless_there_is_a_check():
+    kernel, image = tf.Variable(tf.ones([2, 2, 1, 1])), tf.ones([1, 3, 3, 1])
+
+    def convolve(x):
+        return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, kernel, 1, "VALID"), [1.0]))
+
+    results, chosen = heat(tf.function(convolve), image)
+    assert chosen == "grappler"
+    np.testing.assert_allclose(results[-1], np.full([1, 2, 2, 1], 5))
+    picked = tf.function(lambda x, i: tf.gather(convolve(x), i))
+    assert heat(picked, image, tf.constant(0))[1] == "inline"

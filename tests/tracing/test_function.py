@@ -63,7 +63,7 @@ def concrete_functions(tf):
     concrete = function.get_concrete_function({"a": tf.TensorSpec([None]), "b": tf.TensorSpec([])})
     batch = {"a": tf.constant([2.0]), "b": tf.constant(1.0)}
     return [
-        concrete(batch),
+        concrete(batch, 2),
         concrete(batch=batch, power=2),
         concrete(batch["a"], batch["b"]),
         raised(concrete, batch, 3),

@@ -39,7 +39,12 @@ def set_results(graph: FuncGraph, result: Any) -> Any:
             graph.control_outputs.append(value._node.index)
             value = None
         elif value is not None and not nest.is_composite(value):
-            value = convert_to_tensor(value)
+            try:
+                value = convert_to_tensor(value)
+            except ValueError as error:
+                raise TypeError(
+                    f"A traced function must return tensors, composites, None, or nests of those. {error}"
+                ) from None
         values.append(value)
     graph.outputs = [tensor for tensor in nest.flatten(values, expand_composites=True) if tensor is not None]
     return nest.pack_sequence_as(result, [None if v is None else type_spec_from_value(v) for v in values])

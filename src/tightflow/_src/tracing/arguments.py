@@ -210,7 +210,7 @@ class Arguments:
             if isinstance(leaf, TypeSpec):
                 leaf = next(remaining)
                 if type(leaf) is TensorSpec and not leaf.name:
-                    leaf = TensorSpec(leaf.shape, leaf.dtype, path_name(path, names))
+                    leaf = TensorSpec(leaf.shape, leaf.dtype, path_name(path, names).replace("/", "_"))
             leaves.append(leaf)
         return nest.pack_sequence_as(self.given, leaves)
 
@@ -279,8 +279,9 @@ def _fit_leaf(expected: Any, value: Any, convert: bool) -> Any:
     if not isinstance(expected, TypeSpec):
         if value is expected:
             return value
-        dense = isinstance(value, (Tensor, CompositeTensor, np.ndarray))
-        if dense or nest.is_nested(value) or _constant_type(value) != expected and repr(value) != "nan":
+        plain = not (isinstance(value, (Tensor, CompositeTensor, np.ndarray)) or nest.is_nested(value))
+        found = _constant_type(value) if plain else None
+        if not (plain and (found == expected or _constant_key(found) == _constant_key(expected))):
             raise TypeError(f"the function was traced for that value, and got {value!r:.100}.")
         return value
     if isinstance(value, TypeSpec):

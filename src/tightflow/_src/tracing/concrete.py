@@ -91,7 +91,7 @@ class ConcreteFunction(Trackable):
 
     @property
     def engine(self) -> str:
-        """What runs this function now: "graph", "inline" or "xla". Hot functions move up."""
+        """What runs this function now: "graph", "inline", "grappler" or "xla". Hot ones move up."""
         return self._runners.engine
 
     def add_to_graph(self, g: Any = None) -> None:

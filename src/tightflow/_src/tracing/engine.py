@@ -1,7 +1,8 @@
 """Chooses what runs a function, for each set of input shapes, by counting calls and never by the clock.
 
 Every function starts on the graph executor. A hot one may move to the single-threaded executor
-("inline"), and to XLA once its calls would have repaid the compile; `engine_rule` says which may.
+("inline") or to Grappler, and to XLA once its calls would have repaid the compile; `engine_rule` says
+which may.
 """
 
 from __future__ import annotations
@@ -15,10 +16,10 @@ from typing import Any
 
 from tightflow._src.core import attrs
 from tightflow._src.core.function import XLA_MUST_COMPILE, Function
-from tightflow._src.native import errors
+from tightflow._src.native import errors, runtime
 from tightflow._src.tracing import engine_rule
 
-GRAPH, INLINE, XLA = "graph", "inline", "xla"
+GRAPH, INLINE, GRAPPLER, XLA = "graph", "inline", "grappler", "xla"
 
 CALLS_BEFORE_SURVEY = 100
 MAX_COMPILES = 64
@@ -94,7 +95,7 @@ class Runner:
             except errors.OpError:
                 outputs = None
             if outputs is None:
-                # Nothing has changed yet: XLA refuses before it starts, and inline functions only read.
+                # Nothing has changed yet: XLA refuses before it starts, and the others only read.
                 # If the inputs are at fault, the graph executor says which op failed.
                 outputs = self.function.run(inputs)
                 self._engine, self._attrs, self._next_review = GRAPH, None, _NEVER
@@ -106,6 +107,9 @@ class Runner:
     def _review(self, inputs: Sequence[Any]) -> None:
         self._next_review = _NEVER
         found = engine_rule.survey(self.function, self._vouched)
+        if not found.compilable and engine_rule.gains_from_grappler(self.function):
+            self._use(GRAPPLER, "config_proto", "string", runtime.config.SerializeToString())
+            return
         largest = max([found.largest, *map(math.prod, _shapes(inputs))])
         # A looping function holds the data of all its steps, so its caller judges the size of one.
         if largest > engine_rule.SMALL_TENSOR and self._steps_per_call == 1:

@@ -40,6 +40,7 @@ _UNCHECKED = frozenset(
 _EXACT_DTYPES = frozenset(
     (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.uint8, dtypes.bool, dtypes.resource)
 )
+_IMAGE_OPS = frozenset(("Conv2D", "DepthwiseConv2dNative", "FusedBatchNormV3", "MaxPool", "AvgPool"))
 _READS = frozenset(("ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"))
 
 SMALL_TENSOR = 2**18
@@ -93,6 +94,14 @@ def survey(function: Function, vouched: Collection[str] = (), outermost: bool = 
             compilable and inner.compilable,
         )
     return Survey(ops, largest, compilable and ops <= MAX_OPS, inlinable)
+
+
+def gains_from_grappler(function: Function) -> bool:
+    """Whether it has convolutions to fuse with what follows them, and no check that could be folded away."""
+    if function.effects.written or not survey(function, _IMAGE_OPS).compilable:
+        return False
+    definitions = [each.definition for each in (function, *function.callees)]
+    return any(node.op in _IMAGE_OPS for definition in definitions for node in definition.node_def)
 
 
 def _compiles_alike(node: Node, fixed: set[Endpoint], divided: set[Endpoint], outermost: bool) -> bool:

@@ -13,12 +13,14 @@ from typing import Any
 
 from tightflow._src import hooks
 from tightflow._src.core import attrs as attr_codec, nest, scopes, tracer
+from tightflow._src.core.dispatch import raw
 from tightflow._src.core.func_graph import FuncGraph
 from tightflow._src.core.function import XLA_MUST_COMPILE, Function
 from tightflow._src.core.trackable import Trackable
 from tightflow._src.core.type_spec import TensorSpec, TypeSpec
 from tightflow._src.native._eager import call_key, current_graph, thread_state
 from tightflow._src.native.errors import OpError
+from tightflow._src.primitives.shapes import with_static_shape
 from tightflow._src.state.variable import variable_creator_scope
 from tightflow._src.tracing.arguments import Arguments, ObjectArgument, Signature, fit, fitted_inputs
 from tightflow._src.tracing.concrete import ConcreteFunction
@@ -60,6 +62,10 @@ def _watching_variables(function: str, allowed: bool) -> Iterator[list[Any]]:
                     "only while it does not exist yet."
                 )
             created.append(kwargs.get("name"))
+            if callable(initial := kwargs.get("initial_value")):
+                with contextlib.suppress(TypeError):
+                    return create(**kwargs)
+                kwargs["initial_value"] = initial()  # It uses tensors of the trace, so it cannot run outside.
         return create(**kwargs)
 
     before, _tracing.created = _tracing.created, created
@@ -221,6 +227,10 @@ class PolymorphicFunction(Trackable):
             args, kwargs = call.placeholders(graph, specs, names)
             result = hooks.autograph.call_traced(self.python_function, args, kwargs, self._autograph)
             output_specs = tracer.set_results(graph, result)
+            # Code that freezes or exports a graph expects its outputs under the names Identity, Identity_1...
+            graph.outputs = [
+                with_static_shape(raw.Identity(tensor), tensor.shape) for tensor in graph.outputs
+            ]
         graph.argument_values.clear()
         attributes = self._attributes | (
             {XLA_MUST_COMPILE: True, "_noinline": True} if self._jit_compile else {}
