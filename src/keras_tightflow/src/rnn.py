@@ -4,14 +4,17 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from keras.src import tree
+from keras.src.backend.common import global_state
 
 import tightflow as tf
+from keras_tightflow.src import fused_lstm
 from keras_tightflow.src.ops.steps import Step, as_tensors, output_specs, run_steps
-from keras_tightflow.src.ops.tensors import dense
+from keras_tightflow.src.ops.tensors import dense, floats
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.ops.numpy import shaping
+from tightflow._src.ops.numpy import products, shaping
 from tightflow._src.ops.numpy.axes import extent, rank_of
+from tightflow._src.ops.numpy.kernels import apply
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -98,12 +101,123 @@ def _blank_output(spec: Any, sequence: Tensor) -> Tensor:
     return tf.zeros(dims, spec.dtype)
 
 
-def cudnn_ok(*args: Any, **kwargs: Any) -> bool:
-    return False
+def _zeroes_masked_outputs(mask: Any, kernel: Any) -> bool:
+    """The layer's `zero_output_for_mask`, which Keras does not pass to the fast loops."""
+    if mask is None:
+        return False
+    open_scopes = global_state.get_global_attribute("name_scope_stack")
+    layer = open_scopes[-1].caller if open_scopes else None
+    if getattr(getattr(layer, "cell", None), "kernel", None) is not kernel:
+        raise NotImplementedError  # Keras then takes the general loop.
+    return layer.zero_output_for_mask
 
 
-def _decline(*args: Any, **kwargs: Any) -> NoReturn:
-    raise NotImplementedError  # Keras then runs the two directions as separate layers.
+def _hoisted(
+    cell: Step, inputs: Tensor, kernel: Any, bias: Any, states: list[Tensor], mask: Any, **options: Any
+) -> tuple[Any, Any, Any]:
+    """The general loop, on inputs that have all been projected beforehand in one product."""
+    time_major, zeroed = options.pop("time_major"), _zeroes_masked_outputs(mask, kernel)
+    projected = products.matmul(_time_first(inputs, time_major, False), dense(kernel, inputs.dtype))
+    if bias is not None:
+        projected = apply("BiasAdd", projected, dense(bias, inputs.dtype))
+    mask = _step_mask(mask, time_major, False)
+    last, outputs, final = rnn(
+        cell, projected, states, mask=mask, time_major=True, zero_output_for_mask=zeroed, **options
+    )
+    return last, outputs if time_major else _swap_time(outputs), list(final)
 
 
-bidirectional_lstm = bidirectional_gru = lstm = gru = _decline
+def gru(
+    inputs: Any,
+    initial_state: Any,
+    mask: Any,
+    kernel: Any,
+    recurrent_kernel: Any,
+    bias: Any,
+    activation: Activation,
+    recurrent_activation: Activation,
+    return_sequences: bool = False,
+    go_backwards: bool = False,
+    unroll: bool = False,
+    time_major: bool = False,
+    reset_after: bool = True,
+) -> tuple[Any, Any, Any]:
+    if not reset_after:
+        raise NotImplementedError
+    inputs = floats(inputs)
+    recurrent = dense(recurrent_kernel, inputs.dtype)
+    input_bias, recurrent_bias = (
+        (None, None) if bias is None else raw.Unpack(dense(bias, inputs.dtype), num=2)
+    )
+
+    def cell(projected: Tensor, states: Any) -> tuple[Tensor, list[Tensor]]:
+        recalled = apply("MatMul", states[0], recurrent)
+        if recurrent_bias is not None:
+            recalled = apply("BiasAdd", recalled, recurrent_bias)
+        new, old = raw.Split(1, projected, num_split=3), raw.Split(1, recalled, num_split=3)
+        update, reset = recurrent_activation(new[0] + old[0]), recurrent_activation(new[1] + old[1])
+        candidate = activation(new[2] + reset * old[2])
+        hidden = candidate + update * (states[0] - candidate)
+        return hidden, [hidden]
+
+    options = {"go_backwards": go_backwards, "unroll": unroll, "return_all_outputs": return_sequences}
+    states = [dense(initial_state, inputs.dtype)]
+    return _hoisted(cell, inputs, kernel, input_bias, states, mask, time_major=time_major, **options)
+
+
+def lstm(
+    inputs: Any,
+    initial_state_h: Any,
+    initial_state_c: Any,
+    mask: Any,
+    kernel: Any,
+    recurrent_kernel: Any,
+    bias: Any,
+    activation: Activation,
+    recurrent_activation: Activation,
+    return_sequences: bool = False,
+    go_backwards: bool = False,
+    unroll: bool = False,
+    time_major: bool = False,
+) -> tuple[Any, Any, Any]:
+    inputs = floats(inputs)
+    states = [dense(state, inputs.dtype) for state in (initial_state_h, initial_state_c)]
+    recurrent = dense(recurrent_kernel, inputs.dtype)
+    if cudnn_ok(activation, recurrent_activation, unroll, True) and fused_lstm.accepts(inputs):
+        zeroed = _zeroes_masked_outputs(mask, kernel)
+        x, mask = _time_first(inputs, time_major, go_backwards), _step_mask(mask, time_major, go_backwards)
+        weights = raw.ConcatV2([dense(kernel, x.dtype), recurrent], 0)
+        bias = tf.zeros(weights.shape[1:]) if bias is None else dense(bias, x.dtype)
+        last, outputs, final = fused_lstm.run(x, states, mask, weights, bias, zeroed, return_sequences)
+        return last, outputs if time_major else _swap_time(outputs), final
+
+    def cell(projected: Tensor, states: Any) -> tuple[Tensor, list[Tensor]]:
+        gates = projected + apply("MatMul", states[0], recurrent)
+        admit, keep, candidate, emit = raw.Split(1, gates, num_split=4)
+        memory = recurrent_activation(keep) * states[1] + recurrent_activation(admit) * activation(candidate)
+        hidden = recurrent_activation(emit) * activation(memory)
+        return hidden, [hidden, memory]
+
+    options = {"go_backwards": go_backwards, "unroll": unroll, "return_all_outputs": return_sequences}
+    return _hoisted(cell, inputs, kernel, bias, states, mask, time_major=time_major, **options)
+
+
+def cudnn_ok(
+    activation: Activation,
+    recurrent_activation: Activation,
+    unroll: bool,
+    use_bias: bool,
+    reset_after: Any = None,
+) -> bool:
+    """Whether a fused kernel computes a layer with these settings. There is one for the LSTM only."""
+    from keras.src import activations  # They import the backend.
+
+    standard = activation is activations.tanh and recurrent_activation is activations.sigmoid
+    return standard and not unroll and reset_after is None
+
+
+def bidirectional_lstm(*args: Any, **kwargs: Any) -> NoReturn:
+    raise NotImplementedError  # Keras then runs the two directions as layers, each on its own fast path.
+
+
+bidirectional_gru = bidirectional_lstm

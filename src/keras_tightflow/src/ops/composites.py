@@ -118,7 +118,7 @@ def sparse_sum(x: Any, axis: Any, keepdims: bool) -> Any:
     axes = several_axes(axis, len(dims))
     kept = [index for index in range(len(dims)) if index not in axes]
     if not kept and not keepdims:
-        return apply("Sum", x.values, 0)
+        return sparse_tensor(tf.zeros([1, 0], tf.int64), apply("Sum", x.values, 0, keep_dims=True), [])
     if keepdims:
         positions = x.indices * [int(index in kept) for index in range(len(dims))]
         dims = [dim if index in kept else 1 for index, dim in enumerate(dims)]
@@ -133,7 +133,9 @@ def sparse_mean(x: Any, axis: Any, keepdims: bool) -> Any:
     axes = several_axes(axis, len(dims))
     count = dense(product([dims[index] for index in axes]), x.dtype)
     if is_sparse(x):
-        total = sparse_sum(x, axis, keepdims)
+        total = (
+            sparse_sum(x, axis, keepdims) if keepdims or len(axes) < len(dims) else apply("Sum", x.values, 0)
+        )
     elif 0 in axes:
         total = apply("Sum", x.values, axes, keep_dims=keepdims)
     else:
@@ -223,5 +225,6 @@ def ragged_take(x: Any, indices: Any, axis: Any) -> Any:
     if is_ragged(x):
         return tf.gather(x.flat_values if axis is None else x, indices, axis=axis or 0)
     if axis not in (None, 0):
-        return tf.gather(x, indices, axis=axis)
+        counted = indexing.from_front(indices.flat_values, shape(x)[axis])
+        return tf.gather(x, indices.with_flat_values(counted), axis=axis)
     return indices.with_flat_values(indexing.take(x, indices.flat_values, axis))

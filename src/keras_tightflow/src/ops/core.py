@@ -76,6 +76,10 @@ def while_loop(cond: Function, body: Function, loop_vars: Any, maximum_iteration
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
+    if tf.executing_eagerly():
+        return functools.reduce(
+            lambda x, i: body_fun(i, x), range(int(lower), int(upper)), as_tensors(init_val)
+        )
     return while_loop(lambda i, _: i < upper, lambda i, x: (i + 1, body_fun(i, x)), (lower, init_val))[1]
 
 

@@ -1,6 +1,5 @@
 """Makes Keras ops of computations on dense tensors: converts, promotes, and admits sparse and ragged input."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,18 +7,14 @@ from keras_tightflow.src.ops import composites
 from keras_tightflow.src.ops.tensors import Rule, convert_to_tensor, dense, is_sparse, promote, promote_dense
 from tightflow._src.core.dtypes import float32
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.ops.numpy.kernels import apply, astype
+from tightflow._src.ops.numpy.kernels import astype, computation
 
 Computation = Callable[..., Any]
 
 
-def _computation(compute: Computation | str) -> Computation:
-    return functools.partial(apply, compute) if isinstance(compute, str) else compute
-
-
 def unary(compute: Computation | str, rule: Rule | None = None, keeps_zero: bool = False) -> Computation:
     """An element-wise op, from a function or an op type. If it `keeps_zero`, sparse input stays sparse."""
-    run = _computation(compute)
+    run = computation(compute)
 
     def op(x: Any, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(x, Tensor) and not isinstance(x := convert_to_tensor(x), Tensor):
@@ -31,7 +26,7 @@ def unary(compute: Computation | str, rule: Rule | None = None, keeps_zero: bool
 
 def binary(compute: Computation | str, rule: Rule | None = None, sparsity: str | None = None) -> Computation:
     """An element-wise op of two arguments. `sparsity` is as `composites.combine` takes it."""
-    run = _computation(compute)
+    run = computation(compute)
     plain_floats = rule is None or rule(float32) is float32
 
     def op(x1: Any, x2: Any, *args: Any, **kwargs: Any) -> Any:

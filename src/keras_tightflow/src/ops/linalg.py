@@ -54,7 +54,10 @@ def eigh(a: Any) -> tuple[Tensor, Tensor]:
 
 
 def lu_factor(a: Any) -> tuple[Tensor, Tensor]:
-    packed, permutation = raw.Lu(floats(a))
+    a = floats(a)
+    if not a.shape[-1:].is_compatible_with(a.shape[-2:-1]):
+        raise ValueError(f"LU decomposition is only supported for square matrices; got shape {a.shape}.")
+    packed, permutation = raw.Lu(a)
     return packed, tf.argsort(permutation)
 
 

@@ -80,6 +80,9 @@ def convert_to_tensor(
             x = conversion.convert_to_tensor(x.value)
         elif not isinstance(x, CompositeTensor):
             x = conversion.convert_to_tensor(x) if conversion.is_tensor(x) else _from_data(x, dtype)
+        elif isinstance(x, IndexedSlices):  # Its parts may be plain data.
+            size = None if x.dense_shape is None else dense(x.dense_shape)
+            return IndexedSlices(dense(x.values, dtype), dense(x.indices), size)
         elif is_ragged(x) and ragged is not None and not ragged:
             x = x.to_tensor()
         elif is_sparse(x) and sparse is not None and not sparse:

@@ -1,6 +1,5 @@
 """Element-wise ops: each is a computation, the rule for its dtype, and what it does to sparse input."""
 
-import math
 from typing import Any
 
 import tightflow as tf
@@ -105,9 +104,7 @@ copysign = binary(elementwise.copysign, to_float)
 heaviside = binary(elementwise.heaviside, to_float)
 hypot = binary(elementwise.hypot, to_float)
 logaddexp = binary(elementwise.logaddexp, to_float)
-logaddexp2 = binary(
-    lambda x, y: elementwise.logaddexp(x * math.log(2), y * math.log(2)) / math.log(2), to_float
-)
+logaddexp2 = binary(elementwise.logaddexp2, to_float)
 nextafter = binary(elementwise.nextafter, to_float)
 gcd = binary(elementwise.gcd)
 lcm = binary(elementwise.lcm)

@@ -181,6 +181,11 @@ def logaddexp(x: Tensor, y: Tensor) -> Tensor:
     return astype(larger + raw.Log1p(raw.Exp(gap)), x.dtype)
 
 
+def logaddexp2(x: Tensor, y: Tensor) -> Tensor:
+    unit = math.log(2)
+    return astype(logaddexp(at_least_single(x) * unit, at_least_single(y) * unit) / unit, x.dtype)
+
+
 def nextafter(x: Tensor, y: Tensor) -> Tensor:
     if x.dtype.size > 2:
         return raw.NextAfter(x, y)

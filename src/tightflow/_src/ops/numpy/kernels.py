@@ -1,6 +1,7 @@
 """Runs an op on any dtype: where the runtime has no kernel for one, a wider dtype carries the values."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from tightflow._src.core import dtypes
@@ -71,3 +72,8 @@ def apply(op_type: str, x: Tensor, *others: Any, **attrs: Any) -> Any:
     ]
     result = op(*inputs, **attrs)
     return astype(result, dtype) if op.outputs[0].type_attr == shared else result
+
+
+def computation(compute: Callable[..., Any] | str) -> Callable[..., Any]:
+    """A function, given as itself or as the type of an op to `apply`."""
+    return functools.partial(apply, compute) if isinstance(compute, str) else compute

@@ -75,6 +75,9 @@ def nonzero(x: Tensor) -> list[Tensor]:
 def unique_rows(rows: Tensor, ordered: bool) -> tuple[Tensor, Tensor, Tensor]:
     """For a matrix: where each distinct row first occurs, which of them each row is, and their counts."""
     keys = _integer_keys(rows)
+    if rows.dtype.is_floating:  # A NaN equals nothing, so a row with one gets a key of its own.
+        own = raw.SelectV2(raw.Any(elementwise.isnan(rows), 1), raw.Range(0, extent(rows, 0), 1), -1)
+        keys = raw.ConcatV2([keys, astype(own, keys.dtype)[:, None]], 1)
     _, inverse, counts = raw.UniqueWithCountsV2(keys, [0])
     first = raw.UnsortedSegmentMin(raw.Range(0, extent(rows, 0), 1), inverse, raw.Size(counts))
     if not ordered:
@@ -83,6 +86,6 @@ def unique_rows(rows: Tensor, ordered: bool) -> tuple[Tensor, Tensor, Tensor]:
     def refine(order: Tensor, column: Tensor) -> Tensor:
         return _pick(order, _order(_pick(column, order)))
 
-    columns = raw.Unpack(raw.GatherV2(keys, first, 0), num=rows.shape[1], axis=1)
+    columns = raw.Unpack(raw.GatherV2(keys, first, 0), num=keys.shape[1], axis=1)
     order = functools.reduce(refine, columns[::-1], raw.Range(0, raw.Size(first), 1))
     return _pick(first, order), _pick(raw.InvertPermutation(order), inverse), _pick(counts, order)

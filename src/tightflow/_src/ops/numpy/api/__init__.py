@@ -1,0 +1,1 @@
+"""`tf.experimental.numpy`: NumPy's signatures and dtype rules over the shared computations."""
