@@ -22,4 +22,6 @@ hooks.provide(
     autograph="tracing.autograph",
     backprop="autodiff.backprop",
     ragged="ops.ragged.overrides",
+    # For Dataset.save and load, which store an element spec.
+    structures="saving.structures",
 )

@@ -1,0 +1,120 @@
+"""Gives Keras's optimizers a base class of ours: fused updates, sparse gradients and plain tf.Variables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from keras.src import optimizers
+from keras.src.backend.common.stateless_scope import in_stateless_scope
+from keras.src.optimizers import base_optimizer, optimizer
+
+import tightflow as tf
+from tightflow._src.core.dispatch import raw
+
+_FUSED_DTYPES = ("float32", "float64")
+
+
+def install() -> None:
+    optimizer.BackendOptimizer.__bases__ = (TightflowOptimizer,)
+
+
+def _dense(gradient: Any) -> Any:
+    return tf.convert_to_tensor(gradient) if isinstance(gradient, tf.IndexedSlices) else gradient
+
+
+def _native(variable: Any) -> Any:
+    return variable if isinstance(variable, tf.Variable) else variable._value
+
+
+class _Update:
+    """One step of one optimizer. The scalars that all variables share are computed once for each dtype."""
+
+    def __init__(self, owner: Any, learning_rate: Any) -> None:
+        self._owner, self._learning_rate = owner, learning_rate
+        self._scalars: dict[Any, list[Any]] = {}
+
+    def _shared(self, dtype: Any, *values: Any) -> list[Any]:
+        if dtype not in self._scalars:
+            everything = self._learning_rate, *values
+            self._scalars[dtype] = [
+                tf.cast(x, dtype) if tf.is_tensor(x) else tf.constant(x, dtype) for x in everything
+            ]
+        return self._scalars[dtype]
+
+    def adam(self, gradient: Any, variable: Any, index: int) -> None:
+        owner, dtype = self._owner, variable.dtype
+        if dtype not in self._scalars:
+            scalars = self._shared(dtype, owner.beta_1, owner.beta_2, owner.epsilon)
+            step = tf.cast(owner.iterations + 1, dtype)
+            scalars[:0] = scalars[1] ** step, scalars[2] ** step
+        moments = owner._momentums[index].handle, owner._velocities[index].handle
+        raw.ResourceApplyAdam(variable.handle, *moments, *self._scalars[dtype], _dense(gradient))
+
+    def sgd(self, gradient: Any, variable: Any, index: int) -> None:
+        owner = self._owner
+        rate, momentum = self._shared(variable.dtype, owner.momentum)
+        if owner.momentum:
+            state = variable.handle, owner.momentums[index].handle
+            raw.ResourceApplyKerasMomentum(
+                *state, rate, _dense(gradient), momentum, use_nesterov=owner.nesterov
+            )
+        elif isinstance(gradient, tf.IndexedSlices):
+            raw.ResourceScatterSub(variable.handle, gradient.indices, gradient.values * rate)
+        else:
+            raw.ResourceApplyGradientDescent(variable.handle, rate, gradient)
+
+    def sparse_adagrad(self, gradient: Any, variable: Any, index: int) -> None:
+        rate, epsilon = self._shared(variable.dtype, self._owner.epsilon)
+        rows, positions = tf.unique(gradient.indices)
+        values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+        squares = _native(self._owner._accumulators[index]).scatter_add(
+            tf.IndexedSlices(values * values, rows)
+        )
+        variable.scatter_sub(
+            tf.IndexedSlices(rate * values / tf.sqrt(squares.sparse_read(rows) + epsilon), rows)
+        )
+
+
+class TightflowOptimizer(base_optimizer.BaseOptimizer):
+    def _var_key(self, variable: Any) -> int:
+        # A tape names the tf.Variable inside a Keras variable, and both must find the same slots.
+        inner = getattr(variable, "_value", None)
+        return id(variable if inner is None else inner)
+
+    def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
+        scales = (
+            self.loss_scale_factor,
+            self.gradient_accumulation_steps,
+            self.clipnorm,
+            self.clipvalue,
+            self.global_clipnorm,
+        )
+        super().apply([*map(_dense, grads)] if any(scales) else grads, trainable_variables)
+
+    def _fused_update(self, gradient: Any) -> Any:
+        """The method of `_Update` that does what this optimizer's own `update_step` would, if there is one."""
+        rule = getattr(self.update_step, "__func__", None)
+        if rule is optimizers.Adam.update_step and not self.amsgrad:
+            return _Update.adam
+        if rule is optimizers.SGD.update_step:
+            return _Update.sgd
+        sparse = isinstance(gradient, tf.IndexedSlices)
+        return _Update.sparse_adagrad if sparse and rule is optimizers.Adagrad.update_step else None
+
+    def _backend_update_step(
+        self, grads: Sequence[Any], trainable_variables: Sequence[Any], learning_rate: Any
+    ) -> None:
+        update = _Update(self, learning_rate)
+        for gradient, variable in zip(grads, trainable_variables):
+            native = _native(variable)
+            fused = None if in_stateless_scope() else self._fused_update(gradient)
+            if fused and native.dtype.name in _FUSED_DTYPES and _fits(gradient, native):
+                fused(update, tf.cast(gradient, native.dtype), native, self._get_variable_index(variable))
+            else:
+                self.update_step(_dense(gradient), variable, learning_rate)
+
+
+def _fits(gradient: Any, variable: Any) -> bool:
+    """The kernels do not broadcast, as `update_step` does."""
+    if isinstance(gradient, tf.IndexedSlices):
+        return True
+    return isinstance(gradient, tf.Tensor) and gradient.shape.is_compatible_with(variable.shape)

@@ -1,0 +1,1 @@
+"""What `Trainer` is made of: batches, traced steps, and the loops over them."""
