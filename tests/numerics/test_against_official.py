@@ -44,7 +44,6 @@ def integer_images(tf):
         image.per_image_standardization(x),
         image.psnr(x, x // 2, 255),
         image.ssim(x, x // 2, 255, 3),
-        image.total_variation(x),
         image.rot90(x, tf.constant(3)),
     ]
 

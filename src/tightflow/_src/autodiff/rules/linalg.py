@@ -28,13 +28,13 @@ def _plus_adjoint(x: Tensor) -> Tensor:
     return x + adjoint(x)
 
 
-def _soft_reciprocal(x: Tensor) -> Tensor:
+def _reciprocal_or_zero(x: Tensor) -> Tensor:
     """1 / x, but 0 at 0, so that repeated eigenvalues do not make a whole gradient NaN."""
     return raw.DivNoNan(raw.OnesLike(x), x)
 
 
 def _inverse_gaps(values: Tensor) -> Tensor:
-    return _soft_reciprocal(values[..., None, :] - values[..., None])
+    return _reciprocal_or_zero(values[..., None, :] - values[..., None])
 
 
 @rule("MatrixInverse")
@@ -178,7 +178,7 @@ def _svd(op: Record, s_grad: Tensor, u_grad: Tensor, v_grad: Tensor) -> Any:
         )
     u, u_inside, u_outside = _thin(u, u_grad, extent(s, -1), full)
     v, v_inside, v_outside = _thin(v, v_grad, extent(s, -1), full)
-    gaps, inverse = _inverse_gaps(s * s), _soft_reciprocal(s)
+    gaps, inverse = _inverse_gaps(s * s), _reciprocal_or_zero(s)
     if s.dtype.is_complex:
         phase = (diag_part(u_inside) - diag_part(v_inside)) / 2
         s_grad += (phase - _real_part(phase)) * inverse

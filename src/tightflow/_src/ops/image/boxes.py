@@ -14,10 +14,18 @@ from tightflow._src.ops.requirements import checked, extent, shape_with_tail, wi
 from tightflow._src.primitives import shapes
 from tightflow._src.primitives.casts import cast
 
+_MOST_RESERVED = 2**24
+
 
 def _count(value: TensorLike) -> Tensor:
     count = cast(value, dtypes.int32)
     return checked(count, count >= 0, "The number of boxes to select cannot be negative.")
+
+
+def _reserved_count(value: TensorLike) -> Tensor:
+    """A count for which the kernel reserves room at once, and aborts the process if there is none."""
+    count = _count(value)
+    return checked(count, count <= _MOST_RESERVED, f"At most {_MOST_RESERVED} boxes can be selected.")
 
 
 def non_max_suppression(
@@ -119,7 +127,12 @@ def combined_non_max_suppression(
     name: str | None = None,
 ) -> Any:
     """Suppression within each class of each image: the boxes, scores and classes kept, and their count."""
-    limits = _count(max_output_size_per_class), _count(max_total_size), iou_threshold, score_threshold
+    limits = (
+        _count(max_output_size_per_class),
+        _reserved_count(max_total_size),
+        iou_threshold,
+        score_threshold,
+    )
     return raw.CombinedNonMaxSuppression(
         boxes, scores, *limits, pad_per_class=pad_per_class, clip_boxes=clip_boxes, name=name
     )

@@ -4,7 +4,7 @@ import math
 
 from tightflow._src.core import dtypes
 from tightflow._src.core.composite import overridable
-from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.conversion import convert_to_tensor, is_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.static_value import get_static_value
@@ -43,7 +43,7 @@ def leaky_relu(features: TensorLike, alpha: TensorLike = 0.2, name: str | None =
     features = convert_to_tensor(features)
     if features.dtype.is_integer:
         features = cast(features, dtypes.float32)
-    if isinstance(alpha, (int, float)) or not hasattr(alpha, "get_shape"):
+    if isinstance(alpha, (int, float)) or not is_tensor(alpha):
         return raw.LeakyRelu(features, alpha=float(alpha), name=name)
     return raw.SelectV2(features > 0, features, features * cast(alpha, features.dtype), name=name)
 
