@@ -180,9 +180,9 @@ def evaluate(tf, source, values):
     return eval(source.lstrip("!"), names | values)
 
 
-def outcome(tf, source):
+def outcome(tf, source, values):
     try:
-        return plain(evaluate(tf, source, inputs(tf)))
+        return plain(evaluate(tf, source, values))
     except Exception as error:
         return SimpleNamespace(error=type(error).__name__, message=str(error))
 
@@ -194,7 +194,8 @@ def expected():
 
 
 def all_outcomes(tf, sources):
-    return [outcome(tf, source) for source in sources]
+    values = inputs(tf)
+    return [outcome(tf, source, values) for source in sources]
 
 
 def with_unknown_sizes(spec):
@@ -221,4 +222,4 @@ def test_traced_with_unknown_sizes(source):
 
 @pytest.mark.parametrize("source", ERRORS)
 def test_error_classes(source):
-    assert outcome(tightflow, source).error == expected()[source].error
+    assert outcome(tightflow, source, inputs(tightflow)).error == expected()[source].error

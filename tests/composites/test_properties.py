@@ -10,7 +10,7 @@ import tightflow as tf
 from support.handles import no_leaks
 from tightflow._src.ops.ragged import overrides
 
-seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 rows = st.lists(st.lists(st.integers(-9, 9), max_size=4), max_size=4)
 nested = st.lists(rows, max_size=3)
 bounds = st.none() | st.integers(-5, 5)

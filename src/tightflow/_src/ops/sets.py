@@ -18,6 +18,7 @@ def _combine(a: Any, b: Any, operation: str, validate_indices: bool) -> SparseTe
     _require_members(a)
     if a.dtype is not b.dtype:
         raise TypeError(f"Both sets must have one dtype, but they have {a.dtype.name} and {b.dtype.name}.")
+    inputs: tuple[Tensor, ...]
     if isinstance(a, SparseTensor) and isinstance(b, SparseTensor):
         op, inputs = raw.SparseToSparseSetOperation, (*a._parts, *b._parts)
     elif isinstance(b, SparseTensor):

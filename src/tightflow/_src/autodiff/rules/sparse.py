@@ -208,7 +208,8 @@ def _segments(op: Record, grad: Tensor) -> Any:
         (grad, indices, segment_ids, shapes.shape(data)[0]),
     )
     if op.get_attr("sparse_gradient"):
-        return IndexedSlices(*describe(f"{op_type}GradV2")(*inputs), shapes.shape(data))
+        values, rows = describe(f"{op_type}GradV2")(*inputs)
+        return IndexedSlices(values, rows, shapes.shape(data))
     result = describe(f"{op_type}Grad")(*inputs)
     result.set_shape(data.shape)
     return result

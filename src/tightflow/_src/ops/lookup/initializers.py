@@ -32,8 +32,9 @@ class TableInitializer(Trackable):
             if ours is not theirs:
                 raise TypeError(f"The table holds {theirs.name} where its initializer gives {ours.name}.")
         filled = self._fill(table.resource_handle)
-        if filled is not None and filled.graph is outermost_graph():
-            filled.graph.add_to_collection("table_initializer", filled)
+        graph = outermost_graph()
+        if graph is not None and filled.graph is graph:
+            graph.add_to_collection("table_initializer", filled)
         return filled
 
     def _fill(self, handle: Tensor) -> Any:

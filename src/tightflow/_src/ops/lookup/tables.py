@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tightflow._src.core import dtypes
-from tightflow._src.core.composite import CompositeTensor
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import describe, raw
 from tightflow._src.core.dtypes import DType
 from tightflow._src.core.scopes import executing_eagerly_outside_functions, init_scope, op_scope
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.lookup.initializers import outside_functions
+from tightflow._src.ops.ragged.tensor import RaggedTensor
+from tightflow._src.ops.sparse.tensor import SparseTensor
 from tightflow._src.primitives.casts import cast
 from tightflow._src.state.resource import TrackableResource
 
@@ -24,7 +25,7 @@ def _typed(value: TensorLike, dtype: DType, label: str, error: type[Exception] =
 
 
 def _for_each_key(find: Callable[[Any], Tensor], keys: Any) -> Any:
-    if isinstance(keys, CompositeTensor) and hasattr(keys, "with_values"):
+    if isinstance(keys, (RaggedTensor, SparseTensor)):
         return keys.with_values(_for_each_key(find, keys.values))
     return find(keys)
 

@@ -72,7 +72,9 @@ def _combine(values: Any, axis: Any, stacking: bool) -> RaggedOrDense:
     depth = max(len(nested_rows_of(value)) for value in values)
     if depth == 0 and rank is not None and axis >= rank - 1 and not (stacking and rank == 1 and axis == 0):
         return (joining.stack if stacking else joining.concat)(values, axis)
-    depth = depth or int(rank != 1)
+    if rank == 1:  # The official package gives stacked vectors int32 splits.
+        return _join(values, axis, stacking, dtypes.int32)
+    depth = max(depth, 1)
     return _join([partitioned(value, depth, dtype) for value in values], axis, stacking, dtype)
 
 

@@ -54,7 +54,7 @@ def merge_dims(value: RaggedOrDense, outer: int, inner: int) -> RaggedOrDense:
     if outer > 1:
         return RaggedTensor(merge_dims(value.values, outer - 1, inner - 1), value._rows)
     rows, values = value._rows, partitioned(value.values, 1, value._rows.dtype)
-    lengths = rows.uniform, values._rows.uniform
+    lengths: list[Any] = [rows.uniform, values._rows.uniform]
     uniform = None if any(length is None for length in lengths) else math.prod(lengths)
     merged = RaggedTensor(values.values, Rows(take(values.row_splits, rows.splits), uniform))
     return merge_dims(merged, 1, inner - 1)

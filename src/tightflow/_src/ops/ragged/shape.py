@@ -46,7 +46,7 @@ class DynamicRaggedShape(CompositeTensor):
 
     def static_lengths(self) -> list[Any]:
         """For each dimension its size, a tuple of row lengths if it is ragged, or None if unknown."""
-        found = [self._nested_rows[0].static_count]
+        found: list[Any] = [self._nested_rows[0].static_count]
         for rows in self._nested_rows:
             known = get_static_value(rows.lengths() if rows.uniform is None else rows.uniform)
             found.append(tuple(known.tolist()) if getattr(known, "ndim", 0) else known)

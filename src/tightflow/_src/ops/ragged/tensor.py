@@ -480,6 +480,10 @@ def _abridged(value: RaggedOrDense) -> str:
 class RaggedTensorValue:
     """A ragged tensor as NumPy arrays, as a Session takes and gives it."""
 
+    values: Any
+    dtype: Any
+    shape: tuple[int | None, ...]
+
     def __init__(self, values: Any, row_splits: Any) -> None:
         if not (isinstance(row_splits, np.ndarray) and row_splits.dtype.kind == "i" and row_splits.ndim == 1):
             raise TypeError("row_splits must be a 1D int32 or int64 numpy array")

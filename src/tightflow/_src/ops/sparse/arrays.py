@@ -8,7 +8,7 @@ import numpy as np
 from tightflow._src.core import dtypes, nest
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
-from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.scopes import executing_eagerly, op_scope
 from tightflow._src.core.static_value import get_static_value, static_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.ragged.checks import checked, positive_axis
@@ -88,7 +88,8 @@ def eye(
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor, with its indices in row-major order."""
     x = as_sparse(sp_input)
-    return shaped(SparseTensor(*raw.SparseReorder(*x._parts, name=name), x.dense_shape), x.shape)
+    indices, values = raw.SparseReorder(*x._parts, name=name)
+    return shaped(SparseTensor(indices, values, x.dense_shape), x.shape)
 
 
 def reshape(sp_input: Any, shape: TensorLike, name: str | None = None) -> SparseTensor:
@@ -96,7 +97,7 @@ def reshape(sp_input: Any, shape: TensorLike, name: str | None = None) -> Sparse
     with op_scope(name, "SparseReshape"):
         x, shape = as_sparse(sp_input), cast(shape, dtypes.int64)
         known, result_shape = get_static_value(shape), static_shape(shape)
-        if known is not None and x.shape.is_fully_defined():
+        if known is not None and x.shape.is_fully_defined() and not executing_eagerly():
             size, given = x.shape.num_elements(), int(np.prod(known[known != -1]))
             if (known == -1).sum() > 1:
                 raise ValueError(f"At most one dimension can be inferred (-1). Found: {known}")

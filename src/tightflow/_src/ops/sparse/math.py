@@ -33,7 +33,8 @@ def add(a: Any, b: Any, threshold: TensorLike = 0) -> Any:
 
 def _extreme(op: Any, a: Any, b: Any, name: str | None) -> SparseTensor:
     a, b = as_sparse(a), as_sparse(b)
-    return shaped(SparseTensor(*op(*a._parts, *b._parts, name=name), a.dense_shape), a.shape)
+    indices, values = op(*a._parts, *b._parts, name=name)
+    return shaped(SparseTensor(indices, values, a.dense_shape), a.shape)
 
 
 def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
