@@ -78,6 +78,8 @@ def test_the_switch_the_budget_and_jit_compile_are_obeyed(monkeypatch):
     x = tf.ones(2)
     assert heat(tf.function(lambda a: a * 3, jit_compile=False), x)[1] == "inline"
     assert heat(tf.function(lambda a: a * 3, jit_compile=True), x, calls=1)[1] == "xla"
+    inner = tf.function(lambda a: a * 3, jit_compile=False)
+    assert heat(tf.function(lambda a: inner(a) + 1), x)[1] == "graph"
     monkeypatch.setattr(engine, "MAX_COMPILES", 0)
     assert heat(tf.function(lambda a: a * 5), x)[1] == "inline"
     engine.set_engine_promotion(False)
@@ -89,7 +91,7 @@ def test_the_switch_the_budget_and_jit_compile_are_obeyed(monkeypatch):
 
 def test_a_function_that_xla_refuses_falls_back():
     concrete = tf.function(lambda s: tf.strings.lower(s)).get_concrete_function(tf.TensorSpec([], tf.string))
-    runner = engine.Runner(concrete._function, expected_calls=10, vouched={"StringLower"})
+    runner = engine.Runner(concrete._function, expected_calls=10, vouched={"StringLower", "Identity"})
     seen = [(runner.run([tf.constant("A")])[0].numpy(), runner.engine) for _ in range(3)]
     assert seen == [(b"a", "xla"), (b"a", "graph"), (b"a", "graph")]
 

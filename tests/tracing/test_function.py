@@ -75,7 +75,7 @@ def concrete_functions(tf):
 
 
 def variables_made_late(tf):
-    made = {}
+    made, late = {}, []
 
     @tf.function
     def lazy(x, key):
@@ -84,7 +84,14 @@ def variables_made_late(tf):
         return made[key].assign_add(x)
 
     x = tf.constant(1.0)
-    return lazy(x, "a"), lazy(x, "a"), raised(lazy, x, "b")
+
+    @tf.function
+    def from_callable(x):
+        if not late:
+            late.append(tf.Variable(lambda: x * 3))
+        return late[0] + x
+
+    return lazy(x, "a"), lazy(x, "a"), raised(lazy, x, "b"), from_callable(x)
 
 
 def calls_inside_a_graph(tf):

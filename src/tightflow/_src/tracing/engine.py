@@ -87,17 +87,17 @@ class Runner:
         return self._engine if _promoting or self._attrs is None else GRAPH
 
     def run(self, inputs: Sequence[Any]) -> list[Any]:
-        if self._attrs is None or not _promoting:
-            outputs = self.function.run(inputs)
-        else:
+        outputs: list[Any] | None = None
+        if promoted := self._attrs is not None and _promoting:
             try:
                 outputs = self.function.run(inputs, self._attrs)
             except errors.OpError:
-                outputs = None
-            if outputs is None:
                 # Nothing has changed yet: XLA refuses before it starts, and the others only read.
-                # If the inputs are at fault, the graph executor says which op failed.
-                outputs = self.function.run(inputs)
+                # If the inputs are at fault, the graph executor will say which op failed.
+                outputs = None
+        if outputs is None:
+            outputs = self.function.run(inputs)
+            if promoted:
                 self._engine, self._attrs, self._next_review = GRAPH, None, _NEVER
         self._calls += 1
         if self._calls >= self._next_review and _promoting:

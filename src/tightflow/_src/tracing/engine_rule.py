@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tightflow._src.core import attrs, dtypes
-from tightflow._src.core.function import Function
+from tightflow._src.core.function import XLA_MUST_COMPILE, Function
 from tightflow._src.core.symbolic import Endpoint, Node
 
 _SHAPE_READERS = frozenset(("Const", "Shape", "ShapeN", "Size", "Rank", "VariableShape"))
@@ -70,7 +70,10 @@ def survey(function: Function, vouched: Collection[str] = (), outermost: bool = 
     graph = function.graph
     fixed: set[Endpoint] = set()  # The same in every call with these input shapes.
     divided: set[Endpoint] = set()
-    ops, largest, compilable = len(function.definition.node_def), 0, True
+    ops, largest = len(function.definition.node_def), 0
+    compilable = (
+        function.must_compile or XLA_MUST_COMPILE not in function.definition.attr
+    )  # jit_compile=False
     # The single-threaded executor hangs on an error inside a branch, and cannot wait for other threads.
     inlinable = not function.callees
     for node in graph._nodes:

@@ -20,7 +20,6 @@ from tightflow._src.core.trackable import Trackable
 from tightflow._src.core.type_spec import TensorSpec, TypeSpec
 from tightflow._src.native._eager import call_key, current_graph, thread_state
 from tightflow._src.native.errors import OpError
-from tightflow._src.primitives.shapes import with_static_shape
 from tightflow._src.state.variable import variable_creator_scope
 from tightflow._src.tracing.arguments import Arguments, ObjectArgument, Signature, fit, fitted_inputs
 from tightflow._src.tracing.concrete import ConcreteFunction
@@ -80,6 +79,8 @@ class PolymorphicFunction(Trackable):
     """A Python function that is traced once for each combination of argument types, and runs as a graph."""
 
     __name__: str
+    __wrapped__: Any
+    input_signature: Sequence[Any] | None
 
     def __init__(
         self,
@@ -223,18 +224,19 @@ class PolymorphicFunction(Trackable):
         """A new trace, and whether making it created variables."""
         graph, names = FuncGraph(self.__name__), self._parameters.names
         graph._allows_iteration = self._autograph
+        vars(graph)["must_compile"] = bool(self._jit_compile)  # So that layers can avoid ops that XLA lacks.
         with graph.as_default(), _watching_variables(self.__name__, may_create) as created:
             args, kwargs = call.placeholders(graph, specs, names)
             result = hooks.autograph.call_traced(self.python_function, args, kwargs, self._autograph)
             output_specs = tracer.set_results(graph, result)
             # Code that freezes or exports a graph expects its outputs under the names Identity, Identity_1...
-            graph.outputs = [
-                with_static_shape(raw.Identity(tensor), tensor.shape) for tensor in graph.outputs
-            ]
+            graph.outputs = [raw.Identity(tensor) for tensor in graph.outputs]
         graph.argument_values.clear()
-        attributes = self._attributes | (
-            {XLA_MUST_COMPILE: True, "_noinline": True} if self._jit_compile else {}
-        )
+        attributes = dict(self._attributes)
+        if self._jit_compile is not None:
+            attributes[XLA_MUST_COMPILE] = bool(self._jit_compile)
+        if self._jit_compile:
+            attributes["_noinline"] = True
         traced = Function.from_graph(
             graph, {key: _attribute(key, value) for key, value in attributes.items()}
         )
@@ -309,8 +311,8 @@ class PolymorphicFunction(Trackable):
 
 def _in_scope(concrete: ConcreteFunction) -> bool:
     """Whether the symbolic tensors that a trace captured can be reached from the current graph."""
-    current = current_graph()
-    graphs = {getattr(tensor, "graph", current) for tensor in concrete.captured_inputs} - {current}
+    current: Any = current_graph()
+    graphs: set[Any] = {getattr(tensor, "graph", current) for tensor in concrete.captured_inputs} - {current}
     return all(isinstance(current, FuncGraph) and current._encloses(graph) for graph in graphs)
 
 

@@ -64,7 +64,7 @@ class WrappedFunction(ConcreteFunction):
         output_specs = nest.map_structure(
             lambda item: None if isinstance(item, Operation) else type_spec_from_value(item), fetches
         )
-        signature = (tuple(specs), {}) if input_signature is None else input_signature
+        signature: Signature = (tuple(specs), {}) if input_signature is None else input_signature
         return WrappedFunction(graph, signature, output_specs, self._variables)
 
 

@@ -54,6 +54,7 @@ def unbind(callee: Any) -> tuple[FunctionType | None, tuple[Any, ...]]:
     """The Python function that calling `callee` runs, and the instance that it gets first, if any."""
     if isinstance(callee, FunctionType):
         return callee, ()
+    function: Any
     if isinstance(callee, MethodType):
         function, instance = callee.__func__, callee.__self__
     else:
