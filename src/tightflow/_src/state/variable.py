@@ -8,14 +8,14 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from tightflow._src.core import dtypes, scopes
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.lifting import lift
-from tightflow._src.core.shape import TensorShape, as_shape
+from tightflow._src.core.shape import UNKNOWN, TensorShape, as_shape
 from tightflow._src.core.symbolic import SymbolicTensor, handle_data
 from tightflow._src.core.tensor import EagerTensor, Reference, Tensor, TensorLike, refuse_hash
 from tightflow._src.core.trackable import Trackable
@@ -51,6 +51,22 @@ class _Creators(threading.local):
 
 _creators = _Creators()
 _serials = itertools.count()
+_MOST_KINDS = 1024
+_kinds: set[tuple[Any, dtypes.DType]] = set()
+
+
+def _new_handle(shape: TensorShape, dtype: dtypes.DType) -> Tensor:
+    # The runtime keeps a kernel for each shape that it is told, for ever. It needs the shape only to
+    # optimize, so in a process that keeps making new shapes, it is no longer told.
+    if len(_kinds) < _MOST_KINDS:
+        _kinds.add((shape._dims, dtype))
+    told = shape if (shape._dims, dtype) in _kinds else UNKNOWN
+    return raw.VarHandleOp(dtype=dtype, shape=told, shared_name=ANONYMOUS)
+
+
+@lru_cache(maxsize=_MOST_KINDS)
+def _handle_data(dims: Any, dtype: dtypes.DType) -> bytes:
+    return handle_data(TensorShape(dims), dtype)
 
 
 @contextlib.contextmanager
@@ -118,8 +134,10 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
         if constraint is not None and not callable(constraint):
             raise ValueError(f"Argument `constraint` must be None or a callable, got {constraint!r:.100}.")
         self.constraint, self._validate_shape = constraint, validate_shape
-        self.synchronization = VariableSynchronization(synchronization or VariableSynchronization.AUTO)
-        self.aggregation = VariableAggregation(aggregation or VariableAggregation.NONE)
+        if synchronization and synchronization is not self.synchronization:
+            self.synchronization = VariableSynchronization(synchronization)
+        if aggregation and aggregation is not self.aggregation:
+            self.aggregation = VariableAggregation(aggregation)
         self._trainable = (
             self.synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
         )
@@ -142,7 +160,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
         value = initial_value() if callable(initial_value) else initial_value
         value = convert_to_tensor(value, dtype, name="initial_value")
         self._dtype, self._shape = value.dtype.base_dtype, value.shape if shape is None else as_shape(shape)
-        if not self._shape.is_compatible_with(value.shape):
+        if shape is not None and not self._shape.is_compatible_with(value.shape):
             raise ValueError(
                 f"The initial value's shape {value.shape} is not compatible with the shape {shape}."
             )
@@ -151,7 +169,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
     def _create_eagerly(self, initial_value: Any, dtype: Any, shape: Any, name: str) -> None:
         value, scope = self._first_value(initial_value, dtype, shape), scopes.get_current_name_scope()
         self._name = f"{scope}/{name}:0" if scope else f"{name}:0"
-        handle = raw.VarHandleOp(dtype=self._dtype, shape=self._shape, shared_name=ANONYMOUS)
+        handle = _new_handle(self._shape, self._dtype)
         raw.AssignVariableOp(handle, value)
         self._own(handle)
 
@@ -201,7 +219,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
         """An eager variable that has no value until it is assigned one."""
         variable = object.__new__(cls)
         variable._shape, variable._dtype, variable._name, variable._trainable = shape, dtype, name, trainable
-        variable._own(raw.VarHandleOp(dtype=dtype, shape=shape, shared_name=ANONYMOUS))
+        variable._own(_new_handle(shape, dtype))
         return variable
 
     def to_proto(self, export_scope: str | None = None) -> Any:
@@ -232,7 +250,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
 
     def _own(self, handle: Tensor) -> None:
         self.handle, self._serial = handle, next(_serials)
-        handle._handle_data = handle_data(self._shape, self._dtype)
+        handle._handle_data = _handle_data(self._shape._dims, self._dtype)
         handle._variable = weakref.ref(self)
 
     @property
