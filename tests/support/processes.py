@@ -9,8 +9,12 @@ import textwrap
 def run_python(source, *args, env=None, cwd=None, timeout=120):
     """Runs `source`, with `tf` and `np` imported, and returns the finished process."""
     program = "import numpy as np\nimport tightflow as tf\n" + textwrap.dedent(source)
+    return _run(["-c", program, *args], env, cwd, timeout)
+
+
+def _run(args, env, cwd, timeout):
     return subprocess.run(
-        [sys.executable, "-c", program, *map(str, args)],
+        [sys.executable, *map(str, args)],
         env={key: value for key, value in os.environ.items() if not key.startswith("KERAS_")} | (env or {}),
         cwd=cwd,
         timeout=timeout,
@@ -24,3 +28,8 @@ def output_of(source, *args, **options):
     process = run_python(source, *args, **options)
     assert process.returncode == 0, process.stderr
     return process.stdout.strip()
+
+
+def run_command(*args, env=None, cwd=None, timeout=240):
+    """Runs `tightflow ARGS`, and returns the finished process."""
+    return _run(["-m", "tightflow", *args], env, cwd, timeout)

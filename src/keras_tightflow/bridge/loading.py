@@ -1,8 +1,10 @@
 """Imports Keras on this backend, and leaves the environment as it was."""
 
+import contextlib
 import importlib
 import os
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 
 BACKEND = "tightflow"
@@ -19,10 +21,17 @@ def import_keras() -> ModuleType:
             f"{config.backend()!r} backend, and a process can have only one. Import tightflow.keras before "
             "keras, or set KERAS_BACKEND=tightflow and KERAS_ALLOW_UNOFFICIAL_BACKEND=1."
         )
+    with backend_selected():
+        return importlib.import_module("keras._tf_keras.keras")
+
+
+@contextlib.contextmanager
+def backend_selected() -> Iterator[None]:
+    """Sets the variables by which Keras chooses its backend, for the length of its import."""
     before = {name: os.environ.get(name) for name in (*_SETTINGS, *_SET_BY_KERAS)}
     os.environ.update(_SETTINGS)
     try:
-        return importlib.import_module("keras._tf_keras.keras")
+        yield
     finally:
         for name, value in before.items():
             if value is None:

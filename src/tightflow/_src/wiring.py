@@ -1,8 +1,11 @@
 """Every hook, and the module that provides it."""
 
+import os
+
 from tightflow._src import hooks
 
 hooks.provide(
+    lifetime_log="diagnostics.lifetime_log",
     # For the compiled module.
     attrs="core.attrs",
     conversion="core.conversion",
@@ -25,3 +28,6 @@ hooks.provide(
     # For Dataset.save and load, which store an element spec.
     structures="saving.structures",
 )
+
+if _log := os.environ.get("TIGHTFLOW_LIFETIME_LOG"):
+    hooks.lifetime_log.start(_log)

@@ -9,6 +9,10 @@ from tightflow._src.cli.output import CommandError
 
 COMMANDS = {
     "demo": "train, save and reload a classifier",
+    "run": "run unedited TensorFlow code on tightflow",
+    "check": "list the tf names that some code uses and tightflow lacks",
+    "leaks": "run a script, and rank what it still holds at its last line",
+    "diagnose": "list what a lifetime log says was never released",
     "doctor": "show which native library is used, and what is wrong if anything is",
 }
 

@@ -1,0 +1,32 @@
+"""Finding the user's line among the frames of the stack."""
+
+import functools
+import os
+import sys
+import sysconfig
+from typing import Any
+
+Site = tuple[str, int]
+
+_TIGHTFLOW = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+_OURS = (_TIGHTFLOW + os.sep, os.path.join(os.path.dirname(_TIGHTFLOW), "keras_tightflow", ""), "<frozen ")
+_INSTALLED = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")})
+
+
+@functools.lru_cache(maxsize=4096)
+def _distance(file: str) -> int:
+    return 2 if file.startswith(_OURS) else 1 if file.startswith(_INSTALLED) else 0
+
+
+def creation_site() -> Site:
+    """The innermost frame outside installed packages; failing that, the innermost outside tightflow."""
+    frame: Any = sys._getframe(1)
+    best = None
+    while frame is not None:
+        distance = _distance(frame.f_code.co_filename)
+        if distance == 0:
+            return frame.f_code.co_filename, frame.f_lineno
+        if distance == 1 and best is None:
+            best = frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return best or ("<a thread of the runtime>", 0)
