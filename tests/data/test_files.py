@@ -48,7 +48,7 @@ def test_a_damaged_file_is_named(tmp_path, compression, harm):
         write_records(tmp_path / f"{name}.rec", compression)
     victim = tmp_path / "b.rec"
     files = Dataset.list_files(str(tmp_path / "*.rec"))
-    whole, middle = victim.read_bytes(), victim.stat().st_size // 2 + 1
+    whole, middle = victim.read_bytes(), victim.stat().st_size // 2 + 6
     victim.write_bytes(whole[:middle] + (b"" if harm == "truncated" else bytes(9) + whole[middle + 9 :]))
     if harm == "missing":
         victim.unlink()

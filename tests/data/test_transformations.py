@@ -52,7 +52,7 @@ def test_composite_elements():
             both.batch(2),
             both.batch(2).map(lambda a, b: (a, b)).unbatch(),
             Dataset.from_tensors((ragged, sparse)).unbatch(),
-            grids.ragged_batch(2, row_splits_dtype=tf.int32),
+            grids.ragged_batch(2),
             grids.map(lambda grid: grid["rows"]).sparse_batch(2, [4, 2]),
         ]
         shapes = [[spec.shape for spec in tf.nest.flatten(d.element_spec)] for d in datasets]
