@@ -71,7 +71,12 @@ def seeded_changes(tf):
         found = [getattr(tf.image, f"random_{name}")(PIXELS[0], *args) for name, args in CHANGES.items()]
         dropped = [tf.nn.dropout(PIXELS, rate, [None, 1, 1, 3]) for rate in (0.3, 0, tf.constant(0.5))]
         loss = tf.nn.sampled_softmax_loss(
-            normal(9, 2, dtype=f32), normal(9, dtype=f32), [[1], [7]], normal(2, 2, dtype=f32), 4, 9
+            normal(9, 2, dtype=f32),
+            normal(9, dtype=f32),
+            tf.constant([[1], [7]]),
+            normal(2, 2, dtype=f32),
+            4,
+            9,
         )
         return found, dropped, loss, tf.image.random_flip_left_right(PIXELS, 3)
     finally:
@@ -166,7 +171,7 @@ def static_shapes(tf):
             tf.signal.dct(wave),
             tf.signal.overlap_and_add(x, 2),
             tf.tensordot(x, k, [[3], [2]]),
-            tf.norm(x, axis=(1, 2), ord=2, keepdims=True),
+            tf.norm(x, axis=(1, 2), ord=1, keepdims=True),
             tf.eye(sizes[0], 3),
             tf.linalg.expm(x[:, :3, :3]),
             tf.nn.embedding_lookup(k, sizes, 1.0),

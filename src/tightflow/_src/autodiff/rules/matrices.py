@@ -8,6 +8,7 @@ from tightflow._src.autodiff.registry import rule
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native._eager import Record
+from tightflow._src.ops.linalg.matrices import set_diag
 from tightflow._src.ops.requirements import extent
 from tightflow._src.primitives.arithmetic import conj
 from tightflow._src.primitives.creation import ones
@@ -89,7 +90,7 @@ def _diag(op: Record, grad: Tensor) -> Any:
 @rule("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
 def _diag_part(op: Record, grad: Tensor) -> Any:
     k, align = _band(op, 1)
-    spread = raw.MatrixSetDiagV3(raw.ZerosLike(op.inputs[0]), grad, k, align=align)
+    spread = set_diag(raw.ZerosLike(op.inputs[0]), grad, k=k, align=align)
     if len(op.inputs) == 1 or not op.needs(2):
         return spread
     return spread, None, reduce_sum(grad) - reduce_sum(spread)
@@ -99,6 +100,6 @@ def _diag_part(op: Record, grad: Tensor) -> Any:
 def _set_diag(op: Record, grad: Tensor) -> Any:
     k, align = _band(op, 2)
     return (
-        raw.MatrixSetDiagV3(grad, raw.ZerosLike(op.inputs[1]), k, align=align) if op.needs(0) else None,
+        set_diag(grad, raw.ZerosLike(op.inputs[1]), k=k, align=align) if op.needs(0) else None,
         raw.MatrixDiagPartV3(grad, k, 0, align=align) if op.needs(1) else None,
     )

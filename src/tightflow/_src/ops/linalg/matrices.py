@@ -3,9 +3,10 @@
 from typing import Any
 
 from tightflow._src.core import dtypes
-from tightflow._src.core.conversion import convert_to_tensor
+from tightflow._src.core.conversion import convert_alike, convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
+from tightflow._src.core.shape import unknown_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.requirements import extent, smaller, static_or_tensor, with_min_rank
 from tightflow._src.primitives import shapes
@@ -53,6 +54,11 @@ def diag(
 ) -> Tensor:
     """Matrices with the given values on diagonal `k`, or on the band of diagonals from `k[0]` to `k[1]`."""
     diagonal = convert_to_tensor(diagonal)
+    if diagonal.shape.rank and diagonal.shape.rank > 1 and diagonal.shape[-2] is None:
+        band = static_or_tensor(k)
+        if isinstance(band, list) and isinstance(count := band[-1] - band[0] + 1, int) and count > 1:
+            # Shape inference refuses an unknown number of diagonals.
+            diagonal = raw.EnsureShape(diagonal, shape=[*diagonal._dims[:-2], count, None])
     return raw.MatrixDiagV3(
         diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name
     )
@@ -74,6 +80,10 @@ def set_diag(
     input: TensorLike, diagonal: TensorLike, name: str = "set_diag", k: Any = 0, align: str = "RIGHT_LEFT"
 ) -> Tensor:
     """`input` with diagonal `k`, or the band from `k[0]` to `k[1]`, replaced."""
+    input, diagonal = convert_alike(input, diagonal)
+    if input._dims and None in input._dims and diagonal.shape.rank == len(input._dims):
+        # Shape inference takes a band for a single diagonal, and fails, unless it cannot see the rank.
+        diagonal = raw.PlaceholderWithDefault(diagonal, shape=unknown_shape())
     return raw.MatrixSetDiagV3(input, diagonal, k, align=align, name=name)
 
 

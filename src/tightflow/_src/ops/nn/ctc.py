@@ -141,5 +141,5 @@ def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tens
         every = raw.Range(0, width, 1)
         first = raw.Min(raw.SelectV2(raw.Equal(labels[:, :, None], labels[:, None]), every, width), 2)
         is_first = raw.Equal(first, every)
-        numbers = raw.Cumsum(cast(is_first, dtypes.int64), 1, exclusive=True)
+        numbers = raw.Cumsum(cast(is_first, dtypes.int32), 1, exclusive=True)
         return _packed_left(labels, is_first, width), raw.GatherV2(numbers, first, 1, batch_dims=1)
