@@ -16,7 +16,7 @@ from keras_tightflow.src.ops.tensors import dense, floats
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.numpy import reductions, shaping
-from tightflow._src.ops.numpy.axes import along, as_list, extent, product, rank_of
+from tightflow._src.ops.numpy.axes import along, as_list, extent, product, rank_of, sliced
 from tightflow._src.ops.numpy.kernels import apply, astype
 from tightflow._src.primitives.shapes import dims_of
 
@@ -107,10 +107,9 @@ def _spread(kernel: Tensor, dilations: list[int]) -> Tensor:
     """The kernel with zeros between its taps, for the cases in which the runtime cannot dilate."""
     for axis, rate in enumerate(dilations):
         if rate > 1:
-            taps = kernel._dims[axis]
-            position = raw.Range(0, (taps - 1) * rate + 1, 1)
+            position = raw.Range(0, (kernel._dims[axis] - 1) * rate + 1, 1)
             on_tap = along(raw.Equal(position % rate, 0), axis, rank_of(kernel))
-            kernel = raw.SelectV2(on_tap, raw.GatherV2(kernel, position // rate, axis), 0)
+            kernel = raw.SelectV2(on_tap, sliced(shaping.repeat(kernel, rate, axis), axis, rate - 1), 0)
     return kernel
 
 

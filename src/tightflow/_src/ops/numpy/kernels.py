@@ -48,6 +48,8 @@ def _kernel_dtypes(op_type: str, attr: str) -> frozenset[int]:
         if kernel.device_type == "CPU" and not kernel.label:
             limits = [limit.allowed_values.list.type for limit in kernel.constraint if limit.name == attr]
             found.update(limits[0] if limits else map(int, dtypes.ALL))
+    if op_type == "Tile":  # Registered for every dtype, but it refuses this one when it runs.
+        found.discard(int(dtypes.uint16))
     return frozenset(found.intersection(describe(op_type).attrs[attr].allowed or found))
 
 

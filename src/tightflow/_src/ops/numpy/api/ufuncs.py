@@ -15,7 +15,6 @@ from tightflow._src.ops.numpy.api.promotion import (
     promote,
     refuse,
     to_bool,
-    to_double,
     to_inexact,
     to_quotient,
 )
@@ -69,8 +68,8 @@ exp2 = _unary("exp2", elementwise.exp2, to_inexact, "2 ** x.")
 expm1 = _unary("expm1", "Expm1", to_inexact, "exp(x) - 1, accurate near zero.")
 log = _unary("log", "Log", to_inexact, "The natural logarithm.")
 log1p = _unary("log1p", "Log1p", to_inexact, "log(1 + x), accurate near zero.")
-log2 = _unary("log2", lambda x: elementwise.log_base(x, 2), to_double, "The logarithm to base 2.")
-log10 = _unary("log10", lambda x: elementwise.log_base(x, 10), to_double, "The logarithm to base 10.")
+log2 = _unary("log2", lambda x: elementwise.log_base(x, 2), to_inexact, "The logarithm to base 2.")
+log10 = _unary("log10", lambda x: elementwise.log_base(x, 10), to_inexact, "The logarithm to base 10.")
 sin = _unary("sin", "Sin", to_inexact, "The sine.")
 cos = _unary("cos", "Cos", to_inexact, "The cosine.")
 tan = _unary("tan", "Tan", to_inexact, "The tangent.")
