@@ -84,7 +84,7 @@ def seeded_changes(tf):
 
 
 def boxes(tf):
-    image, one = tf.image, (BOXES[0], SCORES[0], 8, 0.3, 0.2)
+    image, one = tf.image, (tf.constant(BOXES[0]), SCORES[0], 8, 0.3, 0.2)
     return [
         image.non_max_suppression(*one),
         image.non_max_suppression_with_scores(*one, 0.5),
@@ -138,13 +138,18 @@ def odd_inputs(tf):
         tf.eye(2, 3, [2], tf.int32),
         tf.eye(0),
         tf.eye(tf.constant(2), batch_shape=tf.constant([1]), dtype=tf.bool),
-        la.diag([True, False]),
+        la.diag([True, False], padding_value=False),
         tf.tensordot([1, 2], [3, 4], 1),
         tf.nn.conv2d(tf.zeros([0, 3, 3, 1]), tf.ones([2, 2, 1, 1]), 1, "SAME"),
         la.expm([[np.inf, 0], [0, 1]]),
         la.lstsq(np.ones((3, 2)), np.ones((3, 1)), fast=False),
         la.pinv(np.ones((2, 3)), 0.1),
-        la.tridiagonal_solve(([1.0, 2], [5.0, 6, 7], [1.0, 1]), normal(2, 3, dtype=f32), "sequence", True),
+        la.tridiagonal_solve(
+            [tf.constant(d) for d in ([1.0, 2], [5.0, 6, 7], [1.0, 1])],
+            normal(2, 3, dtype=f32),
+            "sequence",
+            True,
+        ),
         tf.audio.decode_wav(tf.audio.encode_wav(PIXELS[0, 0], 8000), 2, 4),
         tf.nn.embedding_lookup_sparse(tf.constant(PIXELS[0]), tf.ragged.constant([[1, 2], [0]]), None),
         tf.nn.with_space_to_batch(PIXELS, [2, 1], "SAME", lambda x, _, p: tf.nn.avg_pool(x, 3, 1, p), [3, 3]),

@@ -112,7 +112,7 @@ def _any_convolution(op: Record, grad: Tensor) -> Any:
     amounts = op.get_attr("explicit_paddings")
     padding = list(zip(amounts[::2], amounts[1::2])) or op.get_attr("padding")
     layout = windows.FORMATS[rank][op.get_attr("data_format") == b"CHANNELS_FIRST"]
-    convolve = (convolutions.conv1d, convolutions.conv2d, convolutions.conv3d)[rank - 1]
+    convolve: Any = (convolutions.conv1d, convolutions.conv2d, convolutions.conv3d)[rank - 1]
     arguments = op.get_attr("strides"), padding, layout, op.get_attr("dilations") or None
     return pull_back(lambda x, filters: convolve(x, filters, *arguments), op.inputs, grad)
 

@@ -7,6 +7,7 @@ from tightflow._src.core.conversion import convert_alike, convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.shape import unknown_shape
+from tightflow._src.core.static_value import get_static_value, static_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.requirements import extent, smaller, static_or_tensor, with_min_rank
 from tightflow._src.primitives import shapes
@@ -54,14 +55,19 @@ def diag(
 ) -> Tensor:
     """Matrices with the given values on diagonal `k`, or on the band of diagonals from `k[0]` to `k[1]`."""
     diagonal = convert_to_tensor(diagonal)
-    if diagonal.shape.rank and diagonal.shape.rank > 1 and diagonal.shape[-2] is None:
-        band = static_or_tensor(k)
-        if isinstance(band, list) and isinstance(count := band[-1] - band[0] + 1, int) and count > 1:
-            # Shape inference refuses an unknown number of diagonals.
-            diagonal = raw.EnsureShape(diagonal, shape=[*diagonal._dims[:-2], count, None])
-    return raw.MatrixDiagV3(
-        diagonal, k, num_rows, num_cols, _padding(padding_value, diagonal), align=align, name=name
-    )
+    padding, dims = _padding(padding_value, diagonal), diagonal._dims
+    if dims is None or None not in dims[-2:]:
+        return raw.MatrixDiagV3(diagonal, k, num_rows, num_cols, padding, align=align, name=name)
+    # Shape inference refuses bands and given sizes here, unless it cannot see the rank.
+    hidden = raw.PlaceholderWithDefault(diagonal, shape=unknown_shape())
+    result = raw.MatrixDiagV3(hidden, k, num_rows, num_cols, padding, align=align, name=name)
+    if (band := get_static_value(convert_to_tensor(k))) is not None:
+        low, high = int(band.flat[0]), int(band.flat[-1])
+        size = list(static_shape([num_rows, num_cols]))
+        if dims[-1] is not None and all(get_static_value(n) == -1 for n in (num_rows, num_cols)):
+            size = [dims[-1] + max(low, -high, 0)] * 2
+        result.set_shape([*dims[: -1 if low == high else -2], *size])
+    return result
 
 
 def diag_part(

@@ -39,7 +39,7 @@ def per_axis(value: Any, rank: int, first: bool, what: str) -> tuple[int, ...]:
     if value is None:
         return (1,) * (rank + 2)
     if type(value) is int:
-        items = (value,)
+        items: tuple[int, ...] = (value,)
     else:
         value = value if type(value) in (list, tuple) else static_or_tensor(value)
         items = tuple(map(operator.index, value if isinstance(value, (list, tuple)) else [value]))
