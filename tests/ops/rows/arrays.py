@@ -87,7 +87,7 @@ ROWS = [
     ),
     row(lambda tf, a, b: [tf.meshgrid(a, b, a), tf.meshgrid(a, b, indexing="ij")], normal(2), normal(3)),
     row(
-        lambda tf, i: [tf.one_hot(i, 3), tf.one_hot(i, 2, "y", "n", 0), tf.one_hot(i, 2, dtype=tf.bool)],
+        lambda tf, i: [tf.one_hot(i, 3), tf.one_hot(i, 2, "y", "n", 0), tf.one_hot(i, 2, True, False)],
         PICKS,
     ),
     row(lambda tf, i: [tf.sequence_mask(i), tf.sequence_mask(i, 2, tf.int8), tf.sequence_mask(i[:0])], PICKS),

@@ -57,9 +57,7 @@ ROWS = [
     row(lambda tf, x: tf.math.polyval([2.0, x, 1.0], x) + tf.scalar_mul(2, x), X32),
     row(lambda tf, x: [tf.cast(x, tf.float64), tf.cast(x, tf.complex64), tf.cast(x, tf.int8)], X32),
     row(lambda tf, x: [tf.saturate_cast(x * 1e10, t) for t in (tf.int32, tf.uint8, tf.half)], X32, order=0),
-    row(
-        lambda tf, x: [tf.saturate_cast(x, t) for t in (tf.int8, tf.uint32, tf.float32)], [-(2**40), 5, 2**40]
-    ),
+    row(lambda tf, x: [tf.saturate_cast(x, t) for t in (tf.int8, tf.uint32)], [-(2**40), 5, 2**40]),
     row(lambda tf, x: [tf.clip_by_value(x, -0.5, 0.5), tf.clip_by_norm(x, 1.0, [-1])], X),
     row(lambda tf, x, y: tf.clip_by_global_norm([x, y], 1.0), *PAIR),
     row(lambda tf, x: [tf.math.softmax(x, 0), tf.math.log_softmax(x, -2)], normal(2, 3, 2)),

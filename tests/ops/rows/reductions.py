@@ -4,7 +4,7 @@ import numpy as np
 
 from support.op_table import complex_normal, normal, row
 
-X, Z, GAPS = normal(3, 4, 2), complex_normal(2, 3), np.array([[2.0, 0, 3, 0], [1, 2, 0, 4]])
+X, Z, GAPS = normal(3, 4, 2), complex_normal(2, 3, 2), np.array([[2.0, 0, 3, 0], [1, 2, 0, 4]])
 IDS = np.int32([[1, 3, 1], [0, 1, 4]])
 REDUCTIONS = ["sum", "mean", "prod", "max", "min", "logsumexp", "variance", "std", "euclidean_norm"]
 
@@ -24,7 +24,7 @@ def segments(name, *arguments):
 ROWS = [
     *(row(reduction(name), X, name=name) for name in REDUCTIONS),
     *(row(reduction(name), Z, name=f"{name}-complex") for name in ("mean", "prod", "std", "euclidean_norm")),
-    *(row(reduction(name), normal(0, 2), name=f"{name}-empty") for name in ("sum", "prod")),
+    *(row(reduction(name), normal(0, 2, 2), name=f"{name}-empty") for name in ("sum", "prod")),
     *(segments(f"segment_{name}", [0, 0, 2]) for name in REDUCTIONS[:5]),
     *(segments(f"unsorted_segment_{name}", [1, -1, 1], 2) for name in ("sum", "mean", "prod", "sqrt_n")),
     *(segments(f"unsorted_segment_{name}", [1, 0, 1], 2) for name in ("max", "min")),

@@ -42,7 +42,13 @@ slopes(
 )
 
 
-@rule("Tanh", "Sigmoid", "Sqrt", "Rsqrt", "Reciprocal", "Inv")
+@rule("Tanh", "Sigmoid")
+def _squashing(op: Record, grad: Tensor) -> Any:
+    # Unlike the other fused kernels, these two do not conjugate the slope.
+    return describe(op.type + "Grad")(conj(op.outputs[0]), grad)
+
+
+@rule("Sqrt", "Rsqrt", "Reciprocal", "Inv")
 def _fused(op: Record, grad: Tensor) -> Any:
     return describe(op.type + "Grad")(op.outputs[0], grad)
 
@@ -52,7 +58,7 @@ def _softsign(op: Record, grad: Tensor) -> Any:
     return raw.SoftsignGrad(grad, op.inputs[0])
 
 
-# Each of these ops is upstream * conj(slope(y)); here is the derivative of that slope by y.
+# Each of these ops is upstream * slope(y), or its conjugate; here is the derivative of that slope by y.
 _CURVATURES: dict[str, Callable[[Tensor], Tensor]] = {
     "TanhGrad": lambda y: -2 * y,
     "SigmoidGrad": lambda y: 1 - 2 * y,
@@ -66,7 +72,10 @@ _CURVATURES: dict[str, Callable[[Tensor], Tensor]] = {
 @rule(*_CURVATURES)
 def _fused_gradient(op: Record, grad: Tensor) -> Any:
     y, upstream = op.inputs
-    return conj(grad * _CURVATURES[op.type](conj(y))) * upstream, describe(op.type)(conj(y), grad)
+    by_output = conj(grad * _CURVATURES[op.type](y)) * upstream
+    if op.type in ("TanhGrad", "SigmoidGrad"):
+        by_output = grad * conj(upstream * _CURVATURES[op.type](y))
+    return by_output, describe(op.type)(conj(y), grad)
 
 
 @rule("SoftplusGrad")
