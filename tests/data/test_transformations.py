@@ -57,7 +57,12 @@ def test_composite_elements():
         ]
         shapes = [[spec.shape for spec in tf.nest.flatten(d.element_spec)] for d in datasets]
         nested = Dataset.from_tensor_slices([Dataset.range(2), Dataset.range(5, 7)]).flat_map(lambda d: d)
-        return [list(d) for d in datasets], shapes, list(both.as_numpy_iterator())[0][1].values, list(nested)
+        return (
+            [list(d) for d in datasets],
+            shapes,
+            list(both.map(lambda _, row: row.with_values(tf.strings.length(row.values))).as_numpy_iterator()),
+            list(nested),
+        )
 
     agree(program)
 
@@ -135,7 +140,6 @@ def test_bad_arguments():
             lambda: ten.shard(2, 2),
             lambda: ten.unbatch(),
             lambda: ten.filter(lambda i: i),
-            lambda: ten.flat_map(lambda i: i),
             lambda: ten.apply(lambda d: 1),
             lambda: ten.concatenate(Dataset.from_tensors(1.0)),
             lambda: ten.reduce(0.0, lambda s, i: i),

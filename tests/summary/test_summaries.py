@@ -16,7 +16,7 @@ def read_with_tensorboard(tf, folder):
 
     events = EventAccumulator(folder).Reload()
     found = {"has graph": events.Tags()["graph"]}
-    for tag in events.Tags()["tensors"]:
+    for tag in set(events.Tags()["tensors"]) - {"__run_graph__"}:
         metadata = events.SummaryMetadata(tag)
         described = (
             metadata.plugin_data.plugin_name,
@@ -57,7 +57,7 @@ def write_every_kind(tf, folder):
         with summary.record_if(False):
             written.append(summary.scalar("skipped", 1.0))
         with summary.create_noop_writer().as_default():
-            written.append(summary.scalar("dropped", 1.0))
+            written.append(summary.scalar("passed on", 1.0))
     for i in range(4):
         written.append(train(tf.range(4.0) * i))
         step.assign_add(1)

@@ -7,6 +7,8 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tightflow._src.core import attrs, dtypes, nest, scopes
 from tightflow._src.core.composite import CompositeTensor
 from tightflow._src.core.dispatch import raw
@@ -18,7 +20,7 @@ from tightflow._src.data import damage, elements
 from tightflow._src.data.optional import Optional
 from tightflow._src.native import errors
 from tightflow._src.native._eager import current_graph, run_function, thread_state
-from tightflow._src.ops.sparse.tensor import SparseTensor, SparseTensorValue
+from tightflow._src.ops.sparse.tensor import SparseTensor
 
 if TYPE_CHECKING:
     from tightflow._src.data.dataset import Dataset
@@ -152,12 +154,15 @@ class IteratorSpec(TypeSpec):
 
 def _as_numpy(value: Any) -> Any:
     if isinstance(value, SparseTensor):
-        return SparseTensorValue(value.indices.numpy(), value.values.numpy(), value.dense_shape.numpy())
+        values = value.values.numpy()
+        dense = np.full(value.dense_shape.numpy(), b"" if values.dtype == object else 0, values.dtype)
+        dense[tuple(value.indices.numpy().T)] = values
+        return dense
     return None if value is None else value.numpy()
 
 
 class NumpyIterator(Trackable):
-    """Gives a dataset's elements as NumPy values."""
+    """Gives a dataset's elements as NumPy values; sparse tensors become dense arrays."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._iterator = iter(dataset)

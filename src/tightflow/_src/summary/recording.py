@@ -25,7 +25,7 @@ def _called(value: Any) -> Any:
 
 def should_record_summaries() -> Tensor:
     """Whether a summary would be written here: there is a writer, and `record_if` allows it."""
-    if defaults.writer is None or defaults.writer._resource is None:
+    if defaults.writer is None:
         return constant(False)
     return convert_to_tensor(_called(defaults.condition), dtypes.bool)
 

@@ -30,13 +30,15 @@ _open_writers: weakref.WeakSet[Owned] = weakref.WeakSet()
 
 
 class SummaryWriter:
-    """Where summaries go. This base class discards them."""
+    """Where summaries go. This base class does nothing."""
 
     _resource: Tensor | None = None
 
     def set_as_default(self, step: Any = None) -> None:
         """Makes this the thread's writer, and `step`, if given, its step."""
         self._require_open()
+        if self._resource is None:
+            return
         defaults.writer = self
         if step is not None:
             defaults.step = step
@@ -170,7 +172,7 @@ def create_file_writer(
 
 
 def create_noop_writer() -> SummaryWriter:
-    """A writer that discards its summaries."""
+    """A writer that does nothing: a writer that is already the default stays so."""
     return SummaryWriter()
 
 
