@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
         return 0
     print(
-        f"{found.events:,} events: {len(found.leaks):,} never released, {found.double_release_count:,} released twice or never created."
+        f"{found.events:,} events: {len(found.leaks):,} never released, "
+        f"{found.double_release_count:,} released twice or never created."
     )
     for title, entries in zip(("Never released", "Released with no open creation"), lists.values()):
         if entries:

@@ -13,6 +13,7 @@ COMMANDS = {
     "check": "list the tf names that some code uses and tightflow lacks",
     "leaks": "run a script, and rank what it still holds at its last line",
     "diagnose": "list what a lifetime log says was never released",
+    "inspect": "look inside a SavedModel, checkpoint, MetaGraph or GraphDef",
     "doctor": "show which native library is used, and what is wrong if anything is",
 }
 

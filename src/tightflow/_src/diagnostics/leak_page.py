@@ -56,7 +56,8 @@ def _row(leak: dict[str, Any]) -> str:
         f"<tr><td><code>{html.escape(leak['file'])}:{leak['line']}</code>"
         f'<code class="source">{html.escape(source)}</code></td><td>{html.escape(leak["kind"])}</td>'
         f'<td class="number">{leak["count"]:,}</td><td class="number">{readable(leak["bytes"])}</td>'
-        f'<td><svg width="114" height="28">{trend}</svg></td><td><code>{html.escape(leak["held_by"] or "")}</code></td></tr>'
+        f'<td><svg width="114" height="28">{trend}</svg></td>'
+        f"<td><code>{html.escape(leak['held_by'] or '')}</code></td></tr>"
     )
 
 

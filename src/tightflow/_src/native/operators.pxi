@@ -11,6 +11,11 @@ cdef tuple DIRECT_OPS = ("AddV2", "Sub", "Mul", "RealDiv", "Less", "LessEqual", 
 cdef object arithmetic(Direct which, str name, left, right):
     cdef Handle known
     cdef Kind kind
+    if thread_state().building() is None:  # Variables are read here, to stay on the short path.
+        if isinstance(left, Operand) and not isinstance(left, Handle) and hasattr(type(left), "__tf_tensor__"):
+            left = left.__tf_tensor__()
+        if isinstance(right, Operand) and not isinstance(right, Handle) and hasattr(type(right), "__tf_tensor__"):
+            right = right.__tf_tensor__()
     if isinstance(left, Handle):
         known, other = <Handle>left, right
     elif isinstance(right, Handle):

@@ -1,11 +1,11 @@
 """Cutting a GraphDef down to what some outputs need, and turning its variables into constants."""
 
-import graphlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import tightflow as tf
 from tightflow._src.core.function import name_by_content
+from tightflow._src.core.graph_order import inputs_first, producer
 from tightflow._src.native import protos
 
 _VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
@@ -22,10 +22,6 @@ _READS = {
 }
 
 
-def _producer(reference: str) -> str:
-    return reference.lstrip("^").partition(":")[0]
-
-
 def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
     """A GraphDef of the named nodes and all that they depend on."""
     if isinstance(dest_nodes, str):
@@ -37,7 +33,7 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
             raise ValueError(f"{name!r} is not a node of the graph.")
         if name not in needed:
             needed.add(name)
-            pending += map(_producer, nodes[name].input)
+            pending += map(producer, nodes[name].input)
             if "_class" in nodes[name].attr:
                 pending += [
                     group.decode().removeprefix("loc:@") for group in nodes[name].attr["_class"].list.s
@@ -92,20 +88,13 @@ def _key(reference: str) -> str:
     return name if rest[-1:] in ([], ["0"]) else f"{name}:{rest[-1]}"
 
 
-def _in_order(nodes: Any) -> list[Any]:
-    """The nodes, each after those that it takes inputs from. The back edges of old loops are ignored."""
-    by_name = {node.name: node for node in nodes}
-    sources = {node.name: () if node.op == "NextIteration" else map(_producer, node.input) for node in nodes}
-    return [by_name[name] for name in graphlib.TopologicalSorter(sources).static_order() if name in by_name]
-
-
 def _retype(nodes: Any, frozen: dict[str, int], library: Any, in_function: bool) -> set[str]:
     """Rewrites the users of handles that are now plain values, and gives the names of the rewritten reads.
 
     `frozen` has those values' dtypes, and grows as nodes hand them on.
     """
     renamed = set()
-    for node in _in_order(nodes):
+    for node in inputs_first(nodes):
         positions = {i: frozen[_key(source)] for i, source in enumerate(node.input) if _key(source) in frozen}
         if not positions:
             continue
@@ -131,7 +120,7 @@ def _retype(nodes: Any, frozen: dict[str, int], library: Any, in_function: bool)
 
 
 def _as_output(reference: str, renamed: set[str]) -> str:
-    return reference.replace(":value:", ":output:") if _producer(reference) in renamed else reference
+    return reference.replace(":value:", ":output:") if producer(reference) in renamed else reference
 
 
 def _retype_read(node: Any, dtype: int, nodes: Any, in_function: bool) -> None:
