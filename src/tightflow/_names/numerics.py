@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     )
     from tightflow._src.ops.linalg.matrices import eye as eye
     from tightflow._src.ops.linalg.norms import norm as norm
-    from tightflow._src.ops.signal.fourier import (
+    from tightflow._src.ops.signal.top_level import (
         fftnd as fftnd,
         ifftnd as ifftnd,
         irfftnd as irfftnd,

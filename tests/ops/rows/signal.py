@@ -39,12 +39,12 @@ ROWS = [
         Z,
     ),
     row(
-        lambda tf, z: [tf.fftnd(z, [3, 2], [0, 2], "ortho"), tf.ifftnd(z)],
+        lambda tf, z: [tf.signal.fftnd(z, [3, 2], [0, 2], "ortho"), tf.ifftnd(z, [2, 3, 4], [0, 1, 2])],
         Z,
         numpy=lambda z: [np.fft.fftn(z, [3, 2], [0, 2], "ortho"), np.fft.ifftn(z)],
     ),
     row(
-        lambda tf, x: tf.irfftnd(tf.rfftnd(x, axes=[2, 0]), [4, 3], [2, 0], "forward"),
+        lambda tf, x: tf.signal.irfftnd(tf.signal.rfftnd(x, axes=[2, 0]), [4, 3], [2, 0], "forward"),
         X,
         numpy=lambda x: np.fft.irfftn(np.fft.rfftn(x, axes=[2, 0]), [4, 3], [2, 0], "forward"),
     ),

@@ -84,7 +84,7 @@ def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of a positive definite matrix."""
     with op_scope(name, "logdet"):
         diagonal = diag_part(raw.Cholesky(matrix))
-        return 2 * raw.Sum(raw.Log(cast(diagonal, diagonal.dtype.real_dtype)), -1)
+        return 2 * raw.Sum(raw.Log(diagonal), -1)
 
 
 def sqrtm(input: TensorLike, name: str | None = None) -> Tensor:
