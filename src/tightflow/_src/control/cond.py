@@ -50,6 +50,11 @@ def _branch(selector: Tensor, functions: Sequence[Branch], name: str) -> Any:
     for graph, function in zip(graphs, functions):
         with graph.building():
             results.append(nest.map_structure(lambda v: None if v is None else as_value(v), function()))
+    return join_branches(selector, graphs, results, name)
+
+
+def join_branches(selector: Tensor, graphs: Sequence[Subgraph], results: Sequence[Any], name: str) -> Any:
+    """Adds the op that runs one of the traced `graphs`, and gives the `results` of that one."""
     for other in results[1:]:
         try:
             nest.assert_same_structure(results[0], other)

@@ -13,7 +13,7 @@ from tightflow._src.core.graph import SMALL_TENSOR, Graph
 from tightflow._src.core.shape import TensorShape
 from tightflow._src.core.symbolic import Endpoint, Operation, SymbolicTensor
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.native import _eager
+from tightflow._src.native import _eager, errors
 
 
 class FuncGraph(Graph):
@@ -118,6 +118,8 @@ class FuncGraph(Graph):
         if known := self._captures.get(key) or self._inlined.get(key):
             return known[1]
         if symbolic and not self._encloses(tensor.graph):
+            if tensor.graph.building_function:
+                raise errors.InaccessibleTensorError(str(tensor.graph._out_of_scope(tensor)))
             return super()._capture(tensor)
         value = tensor._endpoint.value if symbolic else tensor
         if getattr(tensor, "_always_captured", False):  # An asset's path, which a SavedModel rebinds.
