@@ -57,15 +57,7 @@ def readable(size: float) -> str:
 
 
 def kind_of(tensor: EagerTensor) -> str:
-    if tensor.dtype is dtypes.resource:
-        return (
-            "variable"
-            if tensor._variable is not None
-            else "resource"
-            if tensor._keeps is None
-            else "iterator"
-        )
-    return tensor._kind
+    return "variable" if tensor._variable is not None else getattr(tensor, "_role", tensor._kind)
 
 
 def size_of(tensor: EagerTensor) -> int:
