@@ -48,6 +48,7 @@ def _compare_with_zero(op: Op, symbol: str, x: Any, message: Any, summarize: int
         return _require(op(x, 0), f"x {symbol} 0", {"x": x}, message, summarize)
 
 
+@overridable
 def assert_near(
     x: TensorLike,
     y: TensorLike,
@@ -83,6 +84,7 @@ def assert_all_finite(x: TensorLike, message: str, name: str | None = None) -> T
             return raw.Identity(x)
 
 
+@overridable
 def assert_equal(
     x: TensorLike, y: TensorLike, message: Any = None, summarize: int | None = None, name: str | None = None
 ) -> Any:
@@ -90,6 +92,7 @@ def assert_equal(
     return _compare(raw.Equal, "==", x, y, message, summarize, name or "assert_equal")
 
 
+@overridable
 def assert_none_equal(
     x: TensorLike, y: TensorLike, summarize: int | None = None, message: Any = None, name: str | None = None
 ) -> Any:
@@ -97,6 +100,7 @@ def assert_none_equal(
     return _compare(raw.NotEqual, "!=", x, y, message, summarize, name or "assert_none_equal")
 
 
+@overridable
 def assert_less(
     x: TensorLike, y: TensorLike, message: Any = None, summarize: int | None = None, name: str | None = None
 ) -> Any:
@@ -104,6 +108,7 @@ def assert_less(
     return _compare(raw.Less, "<", x, y, message, summarize, name or "assert_less")
 
 
+@overridable
 def assert_less_equal(
     x: TensorLike, y: TensorLike, message: Any = None, summarize: int | None = None, name: str | None = None
 ) -> Any:
@@ -111,6 +116,7 @@ def assert_less_equal(
     return _compare(raw.LessEqual, "<=", x, y, message, summarize, name or "assert_less_equal")
 
 
+@overridable
 def assert_greater(
     x: TensorLike, y: TensorLike, message: Any = None, summarize: int | None = None, name: str | None = None
 ) -> Any:
@@ -118,6 +124,7 @@ def assert_greater(
     return _compare(raw.Greater, ">", x, y, message, summarize, name or "assert_greater")
 
 
+@overridable
 def assert_greater_equal(
     x: TensorLike, y: TensorLike, message: Any = None, summarize: int | None = None, name: str | None = None
 ) -> Any:
