@@ -146,7 +146,7 @@ def odd_inputs(tf):
         la.pinv(np.ones((2, 3)), 0.1),
         la.tridiagonal_solve(
             [tf.constant(d) for d in ([1.0, 2], [5.0, 6, 7], [1.0, 1])],
-            normal(2, 3, dtype=f32),
+            tf.constant(normal(2, 3, dtype=f32)),
             "sequence",
             True,
         ),
