@@ -89,7 +89,7 @@ def test_a_long_chain_in_reverse_order():
             "'a'",
         ),
         (
-            f"{X} node {{ name: 'a' op: 'Unpack' input: 'x' {FLOAT} attr {{ key: 'num' value {{ i: 99999999999 }} }} }}",
+            f"{X} node {{ name: 'a' op: 'Unpack' input: 'x' {FLOAT} attr {{ key: 'num' value {{ i: 999999999 }} }} }}",
             "cannot have",
         ),
         ("node { name: 'a b' op: 'NoOp' }", "invalid characters"),

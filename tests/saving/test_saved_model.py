@@ -221,6 +221,16 @@ def test_a_truncated_main_file_is_named(tmp_path):
         tf.saved_model.load(tmp_path)
 
 
+def test_nested_arguments_of_a_signature_are_numbered_and_must_be_named(tmp_path):
+    module, scalar, one = tf.Module(), tf.TensorSpec([]), tf.constant(1.0)
+    module.difference = tf.function(lambda pair: pair["a"] - pair["b"], [{"a": scalar, "b": scalar}])
+    tf.saved_model.save(module, tmp_path)
+    signature = tf.saved_model.load(tmp_path).signatures["serving_default"]
+    assert float(signature(pair_1=one, pair=one * 5)["output_0"]) == 4
+    with pytest.raises(TypeError, match="positional"):
+        signature(one, one)
+
+
 def test_options(tmp_path):
     model = scaler(2)
     tf.saved_model.save(

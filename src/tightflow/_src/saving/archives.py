@@ -28,7 +28,7 @@ def _members(path: str) -> Iterator[_Member]:
     if tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
             for entry in tar:
-                read = functools.partial(tar.extractfile, entry)
+                read: Any = functools.partial(tar.extractfile, entry)
                 yield _Member(entry.name, entry.size, entry.isdir(), entry.isdir() or entry.isreg(), read)
             while tar.fileobj and tar.fileobj.read(1 << 20):  # The checksum comes last.
                 if tar.fileobj.tell() > tar.offset + (1 << 24):

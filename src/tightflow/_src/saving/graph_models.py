@@ -176,8 +176,11 @@ class _Resource(TrackableResource):
 class GraphModel(AutoTrackable):
     """A loaded TensorFlow 1 model: `signatures`, `variables`, `asset_paths`, `graph` and `prune`."""
 
-    def __init__(self, cutter: _Cutter) -> None:
-        self._cutter, self.variables = cutter, list(cutter.variables)
+    def __init__(self, cutter: _Cutter, variables: list[Variable], resources: list[_Resource]) -> None:
+        self._cutter, self.variables = cutter, variables
+        self.asset_paths: list[Asset] = []
+        # Held as attributes, so that they are saved with this object.
+        self._all_variables, self._tables = cutter.variables, resources
 
     def prune(self, feeds: Any, fetches: Any) -> ConcreteFunction:
         """A function from the tensors `feeds` to `fetches`. Both are nests of names, or parts of `graph`."""
@@ -195,11 +198,11 @@ class GraphModel(AutoTrackable):
 def _make_variables(meta_graph: Any, cutter: _Cutter) -> list[Variable]:
     """Makes every variable of the graph. Returns those of its collections, in their order."""
     listed = {}
-    for key in ("variables", "local_variables", "trainable_variables"):
-        for serialized in meta_graph.collection_def[key].bytes_list.value:
+    for collection in ("variables", "local_variables", "trainable_variables"):
+        for serialized in meta_graph.collection_def[collection].bytes_list.value:
             described = protos.VariableDef.FromString(serialized)
             name = source_node(described.variable_name)
-            listed[name] = described.trainable or key == "trainable_variables"
+            listed[name] = described.trainable or collection == "trainable_variables"
     made: dict[str, Variable] = {}
     shared: dict[Any, Variable] = {}
     for node in meta_graph.graph_def.node:
@@ -232,13 +235,7 @@ def load_graph_model(meta_graph: Any, folder: str, options: LoadOptions) -> Grap
     ref_variables.convert(meta_graph.graph_def)
     cutter = _Cutter(meta_graph.graph_def)
     listed, resources = _make_variables(meta_graph, cutter), _make_tables(cutter)
-    model = GraphModel(cutter)
-    model.variables, model._all_variables, model._tables, model.asset_paths = (
-        listed,
-        cutter.variables,
-        resources,
-        [],
-    )
+    model = GraphModel(cutter, listed, resources)
     for asset in model_files.asset_files(meta_graph):
         model.asset_paths.append(Asset(model_files.asset_path(folder, asset.filename)))
         cutter.outside[_tensor_name(asset.tensor_info.name)] = model.asset_paths[-1].asset_path

@@ -38,6 +38,11 @@ class LoadedConcreteFunction(ConcreteFunction):
                     del self._describe
         return object.__getattribute__(self, name)
 
+    def _flat_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any] | None:
+        positional, keywords = self.structured_input_signature
+        # A signature's inputs have no order, so only a lone one can be given without its name.
+        return None if args and not positional and len(keywords) > 1 else super()._flat_inputs(args, kwargs)
+
     @property
     def structured_outputs(self) -> Any:
         """The specs of the results, in the structure that a call returns."""
@@ -159,7 +164,7 @@ def _attach(rules: dict[str, Any], graph: FuncGraph) -> None:
 
 
 def _custom_gradient(function: Function, captures: list[Any], outputs: Any, op: Any, *upstream: Any) -> Any:
-    inputs = []
+    inputs: list[Tensor] = []
     for gradient, tensor, dtype in zip(upstream, op.outputs, function.input_dtypes):
         if gradient is None and tensor.dtype is dtype:
             gradient = zeros_like(tensor)

@@ -41,7 +41,7 @@ def read_object_graph(reader: CheckpointReader) -> Any:
 
 def saved_tensors(reader: CheckpointReader, node: Any) -> dict[str, Any]:
     """A node's tensors, under the keys that its object's `_restore_from_tensors` expects."""
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for attribute in node.attributes:
         key = attribute.checkpoint_key
         if not _is_value(attribute):
@@ -124,8 +124,8 @@ class Restoration:
         return child is not None
 
     def _restore_slots(self) -> None:
-        waiting, ready = self._slots, []
-        self._slots = []
+        waiting, self._slots = self._slots, []
+        ready: list[Any] = []
         for number, slot in waiting:
             both = self._object(number) and self._object(slot.original_variable_node_id)
             (ready if both else self._slots).append((number, slot))

@@ -10,7 +10,7 @@ from tightflow._src.core import dtypes, nest, tracer
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.graph import Graph
 from tightflow._src.core.symbolic import handle_data
-from tightflow._src.core.tensor import Tensor
+from tightflow._src.core.tensor import EagerTensor, Tensor
 from tightflow._src.native import protos
 from tightflow._src.saving import bundle, model_files, structures
 from tightflow._src.saving.function_export import FunctionWriter, strip_defaults
@@ -83,7 +83,7 @@ class ServingGraph:
             value = self._objects.objects[number]
             if isinstance(value, Variable):
                 made = self._handle(value.name.rpartition(":")[0], value.dtype, value.shape)
-            elif isinstance(value, Tensor):
+            elif isinstance(value, EagerTensor):
                 made = self.graph._constant(value)
             else:
                 maker = self._resources[number][0]

@@ -13,7 +13,7 @@ from tightflow._src.core.type_spec import TensorSpec, TypeSpec
 from tightflow._src.saving.model_files import DEFAULT_SERVING_SIGNATURE_DEF_KEY
 from tightflow._src.saving.object_graph import children_of
 from tightflow._src.state.module import is_function
-from tightflow._src.tracing.arguments import VariableSpec
+from tightflow._src.tracing.arguments import VariableSpec, path_name
 from tightflow._src.tracing.concrete import ConcreteFunction
 
 
@@ -103,7 +103,9 @@ def flat_input_specs(concrete: ConcreteFunction) -> list[TensorSpec]:
         for spec in nest.flatten(leaf, expand_composites=True) if isinstance(leaf, TypeSpec) else ():
             names = concrete._parameter_names
             argument = path[1] if path[0] else names[path[1]] if path[1] < len(names) else f"args_{path[1]}"
-            name = stem = spec.name or argument
+            # The parts of a nested argument are numbered, unless the user has named them.
+            made_up = len(path) > 2 and spec.name == path_name(path, names).replace("/", "_")
+            name = stem = argument if made_up else spec.name or argument
             while name in taken:
                 name = f"{stem}_{int(name[len(stem) + 1 :] or 0) + 1}"
             taken.add(name)

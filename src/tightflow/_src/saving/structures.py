@@ -32,7 +32,6 @@ _SPECS = {
 _SPEC_KINDS = protos.enum("TypeSpecProto.TypeSpecClass")
 _SCALARS = {bool: "bool_value", int: "int64_value", float: "float64_value", str: "string_value"}
 _JIT_COMPILE = (None, True, False)
-_ArgSpec = collections.namedtuple("FullArgSpec", inspect.FullArgSpec._fields)  # type: ignore[name-match, misc]
 
 
 class NotEncodable(TypeError):
@@ -145,7 +144,7 @@ def encode_parameters(
     }
     positional = named(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
     keyword = named(Parameter.KEYWORD_ONLY)
-    arguments = _ArgSpec(
+    arguments = inspect.FullArgSpec(
         positional,
         next(iter(named(Parameter.VAR_POSITIONAL)), None),
         next(iter(named(Parameter.VAR_KEYWORD)), None),

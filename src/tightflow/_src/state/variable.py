@@ -107,6 +107,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
     synchronization = VariableSynchronization.AUTO
     aggregation = VariableAggregation.NONE
     _validate_shape = True
+    _initial_value: Any
     initializer: Any = None
     """In a tf.Graph, the operation that gives this variable its initial value."""
 
@@ -449,7 +450,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
         return refuse_hash("Variable") if isinstance(self.handle, EagerTensor) else id(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        settings = {
+        settings: dict[str, Any] = {
             "trainable": self._trainable,
             "name": self._name.rpartition(":")[0],
             "dtype": self._dtype,
