@@ -50,6 +50,7 @@ ROWS = [
     row(lambda tf, q: tf.math.zeta(np.float64(2.5), q), positive(3)),
     row(lambda tf, x: tf.math.betainc(np.float64(2), np.float64(3), x), uniform(3)),
     row(lambda tf, x, y: tf.complex(x, y), *PAIR),
+    row(lambda tf, g, x: tf.raw_ops.SoftplusGrad(gradients=g, features=x), X + 1, X),
     row(lambda tf, x, y: tf.where(x > y, x, -y), *PAIR),
     row(lambda tf, x: tf.raw_ops.Select(condition=[True, False], x=x, y=x * x), X),
     row(lambda tf, x, a: tf.raw_ops.ClipByValue(t=x, clip_value_min=-a, clip_value_max=a), X, 0.5),
