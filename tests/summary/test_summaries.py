@@ -52,7 +52,7 @@ def write_every_kind(tf, folder):
             summary.histogram(name, data)
         summary.image("floats", random.uniform(-0.2, 1.2, (4, 3, 5, 1)), max_outputs=2)
         summary.audio("tone", random.uniform(-1, 1, (2, 9, 1)).astype("float32"), 8000)
-        summary.write("plain", tf.range(3))
+        summary.write("plain", tf.range(3), metadata=b"\n\x06\n\x04mine")  # A plugin named "mine".
         summary.graph(tf.function(lambda: tf.constant(1)).get_concrete_function().graph)
         with summary.record_if(False):
             written.append(summary.scalar("skipped", 1.0))
