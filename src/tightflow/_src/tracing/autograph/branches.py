@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tightflow._src.control import cond as cond_module
-from tightflow._src.control.cond import as_predicate, cond
+from tightflow._src.control.cond import as_predicate, cond, join_branches
 from tightflow._src.control.subgraphs import Subgraph
 from tightflow._src.core import dtypes, nest
 from tightflow._src.core.conversion import convert_to_tensor
@@ -20,19 +19,6 @@ from tightflow._src.tracing.autograph.values import GetState, SetState, is_missi
 
 Thunk = Callable[[], Any]
 _FLAGS = ("do_return", "break_", "continue_")
-
-
-def join_branches(selector: Any, graphs: Any, results: Any, name: Any) -> Any:
-    c = cond_module
-    if hasattr(c, "join_branches"):
-        return c.join_branches(selector, graphs, results, name)
-    columns = [c._reconciled(graphs, column) for column in zip(*results)]
-    specs = [c._common_spec(column, position) for position, column in enumerate(columns)]
-    for index, graph in enumerate(graphs):
-        with graph.building():
-            graph.outputs = nest.flatten([column[index] for column in columns], expand_composites=True)
-    outputs = c.add_branches(selector, graphs, c.all_captures(graphs), name)
-    return nest.pack_sequence_as(specs, outputs, expand_composites=True)
 
 
 def condition(value: Any, statement: str) -> Tensor:
