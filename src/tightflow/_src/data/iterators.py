@@ -58,6 +58,7 @@ class Iterator(CompositeTensor, Trackable):
     def _over(cls, dataset: Dataset) -> Iterator:
         with on_host():
             handle = raw.AnonymousIteratorV3(**_shapeless_attrs(dataset.element_spec))
+            handle._role = "iterator"  # For tightflow.memory.
             raw.MakeIterator(dataset._variant_tensor, keep_alive(handle, dataset._variant_tensor))
         return cls(handle, dataset.element_spec, dataset._files)
 
