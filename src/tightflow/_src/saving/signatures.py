@@ -57,6 +57,8 @@ def _default_signatures(root: Any) -> Mapping[str, Any]:
         return existing
     if "_default_save_signature" in children:
         return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: children["_default_save_signature"]}
+    if hasattr(type(root), "_default_signatures"):  # A Keras model has a signature only as the root.
+        return root._default_signatures()
     candidates = [c for c in map(_concrete, children.values()) if c is not None and _takes_tensors(c)]
     if len(candidates) != 1:
         return {}
