@@ -16,6 +16,8 @@ from tightflow._src.ops.numpy.axes import as_shape, extent, one_axis, rank_of
 from tightflow._src.ops.numpy.kernels import HALVES, astype
 from tightflow._src.primitives.shapes import dims_of
 
+_DEVICE_ALGORITHM = 3  # The generator that the device prefers: Philox, outside XLA.
+
 
 def seed_dtype() -> str:
     return "int64"
@@ -38,9 +40,6 @@ def _draw(op: Any, shape: Any, dtype: Any, seed: Any) -> Tensor:
     dims = as_shape(shape)
     key, counter = raw.StatelessRandomGetKeyCounter(_key(seed))
     return op(dims, key, counter, _DEVICE_ALGORITHM, dtype=as_dtype(dtype))
-
-
-_DEVICE_ALGORITHM = 3
 
 
 def normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None) -> Tensor:

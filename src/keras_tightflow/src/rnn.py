@@ -84,9 +84,9 @@ def rnn(
         return (updated, output), output if return_all_outputs else ()
 
     specs = blank = None
-    if not (count and (unroll or tf.executing_eagerly()) if isinstance(count, int) else False):
+    if not isinstance(count, int) or count == 0 or not (unroll or tf.executing_eagerly()):
         specs = output_specs(cell, states, xs)
-        blank = tree.map_structure(lambda spec: _blank_output(spec, first), specs)
+        blank = tree.map_structure(lambda spec: _blank_output(spec, states, first), specs)
     (states, last), outputs = run_steps(
         step, (states, blank), (xs, mask), count, unroll=unroll, specs=specs if return_all_outputs else ()
     )
@@ -95,8 +95,11 @@ def rnn(
     return last, outputs if time_major else tree.map_structure(_swap_time, outputs), states
 
 
-def _blank_output(spec: Any, sequence: Tensor) -> Tensor:
-    """Zeros that stand for the output before the first step; an unknown extent is that of the input."""
+def _blank_output(spec: Any, states: Any, sequence: Tensor) -> Tensor:
+    """Zeros for the output before the first step. Unknown extents come from a like state, or else the input."""
+    for state in tree.flatten(states):
+        if state._dims == spec.shape._dims:
+            return tf.zeros_like(state, spec.dtype)
     dims = [extent(sequence, axis + 1) if dim is None else dim for axis, dim in enumerate(spec.shape)]
     return tf.zeros(dims, spec.dtype)
 

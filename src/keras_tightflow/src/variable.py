@@ -1,6 +1,6 @@
 """A Keras variable, held in a `tf.Variable`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from keras.src.backend.common import KerasVariable
@@ -63,8 +63,5 @@ class Variable(KerasVariable, Trackable):
     def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
         return tf.convert_to_tensor(self.value)
 
-    def _serialize_to_tensors(self) -> dict[str, Any]:
-        return self._value._serialize_to_tensors()
-
-    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
-        return self._value._restore_from_tensors(restored_tensors)
+    def _saved_object(self) -> Any:
+        return self._value

@@ -9,7 +9,7 @@ from keras_tightflow.src.ops.tensors import dense, floats, is_ragged, to_float
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.numpy import elementwise, reductions, shaping, sorting
-from tightflow._src.ops.numpy.axes import extent, rank_of
+from tightflow._src.ops.numpy.axes import extent, one_axis, rank_of
 from tightflow._src.ops.numpy.kernels import apply, astype, number_like
 
 
@@ -84,7 +84,7 @@ threshold = unary(
 
 def glu(x: Any, axis: int = -1) -> Tensor:
     x = floats(x)
-    if (x.shape[axis] or 0) % 2:
+    if (x.shape[one_axis(axis, rank_of(x))] or 0) % 2:
         raise ValueError(f"axis size must be divisible by 2. Received: x.shape={x.shape} with axis={axis}")
     value, gate = raw.Split(axis, x, num_split=2)
     return value * apply("Sigmoid", gate)

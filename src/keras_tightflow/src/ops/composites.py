@@ -187,20 +187,24 @@ def sparse_concatenate(parts: list[Any], axis: int) -> Any:
 
 
 def _sparse_times_dense(x: Any, y: Tensor) -> Tensor:
+    """Each stored element scales one row of `y`, so the gradient of a single matrix is sparse."""
     *batch, height, depth = shape(x)
+    rows = sparse_reshape(x, [-1, depth]) if batch else x
     if rank_of(y) == 2:
-        rows = sparse_reshape(x, [-1, depth]) if batch else x
-        flat = raw.SparseTensorDenseMatMul(rows.indices, rows.values, rows.dense_shape, y)
-    else:  # Each stored element scales a row of its own matrix in `y`.
+        chosen = raw.GatherV2(y, rows.indices[:, 1], 0)
+    else:
         y = raw.BroadcastTo(y, [*batch, *shape(y)[-2:]])
-        rows = sparse_reshape(x, [-1, depth])
         chosen = raw.GatherNd(y, raw.GatherV2(x.indices, [*range(len(batch)), len(batch) + 1], 1))
-        flat = raw.UnsortedSegmentSum(chosen * x.values[:, None], rows.indices[:, 0], rows.dense_shape[0])
+    flat = raw.UnsortedSegmentSum(chosen * x.values[:, None], rows.indices[:, 0], rows.dense_shape[0])
     return raw.Reshape(flat, [*batch, height, shape(y)[-1]])
 
 
 def sparse_matmul(x1: Any, x2: Any) -> Any:
     """Sparse where both operands are."""
+    if not x1.shape[-1:].is_compatible_with(x2.shape[-2:-1]) or min(x1.shape.rank, x2.shape.rank) < 2:
+        raise ValueError(
+            f"Sparse matmul takes matrices whose inner sizes agree; got {x1.shape} and {x2.shape}."
+        )
     dtype, both = x1.dtype, is_sparse(x1) and is_sparse(x2)
     if dtype.size < 4:
         x1, x2 = (tf.cast(x, tf.float32 if dtype.is_floating else tf.int32) for x in (x1, x2))

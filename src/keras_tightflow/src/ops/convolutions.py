@@ -56,8 +56,6 @@ def _pool(op_type: str, inputs: Any, pool_size: Any, strides: Any, padding: str,
     def pool(x: Tensor) -> Tensor:
         if count == 1:
             return raw.Squeeze(apply(op_type, raw.ExpandDims(x, 1), **attrs), squeeze_dims=[1])
-        if count == 3 and x.dtype is tf.float64:
-            raise ValueError("The runtime pools over three dimensions in 32 bits at most; got float64.")
         return apply(op_type if count == 2 else f"{op_type}3D", x, **attrs)
 
     return channels_last(pool, x, data_format)

@@ -5,6 +5,7 @@ from typing import Any
 
 from keras_tightflow.src.ops import composites
 from keras_tightflow.src.ops.tensors import Rule, convert_to_tensor, dense, is_sparse, promote, promote_dense
+from tightflow._src.core.dispatch import raw
 from tightflow._src.core.dtypes import float32
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.numpy.kernels import astype, computation
@@ -41,23 +42,23 @@ def binary(compute: Computation | str, rule: Rule | None = None, sparsity: str |
     return op
 
 
-def of_array(
-    compute: Computation, rule: Rule | None = None, sparse: Computation | None = None
-) -> Computation:
+def of_array(compute: Computation, sparse: Computation | None = None) -> Computation:
     """An op whose first argument is the array. Sparse input goes to `sparse`, or else is made dense."""
 
     def op(x: Any, *args: Any, **kwargs: Any) -> Any:
         if sparse is not None and is_sparse(x):
             return sparse(x, *args, **kwargs)
         x = dense(x)
-        return compute(x if rule is None else astype(x, rule(x.dtype)), *args, **kwargs)
+        result = compute(x, *args, **kwargs)
+        # A mask is an attribute of its tensor, and must not pass through an op that had nothing to do.
+        return raw.Identity(x) if result is x and getattr(x, "_keras_mask", None) is not None else result
 
     return op
 
 
-def of_pair(compute: Computation, rule: Rule | None = None) -> Computation:
+def of_pair(compute: Computation) -> Computation:
     """An op whose first two arguments are promoted together."""
-    return lambda x1, x2, *args, **kwargs: compute(*promote_dense(x1, x2, rule=rule), *args, **kwargs)
+    return lambda x1, x2, *args, **kwargs: compute(*promote_dense(x1, x2), *args, **kwargs)
 
 
 def of_list(compute: Computation) -> Computation:

@@ -59,11 +59,9 @@ def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False
         )
     _require_same_shape(target, output)
     if from_logits:
-        target, output = shaping.moveaxis(target, axis, -1), shaping.moveaxis(output, axis, -1)
-        logs, axis = raw.LogSoftmax(at_least_single(output)), -1
-    else:
-        logs = apply("Log", _clipped(output / reductions.reduce("Sum", output, axis, True)))
-    return astype(-reductions.reduce("Sum", astype(target, logs.dtype) * logs, axis), output.dtype)
+        return tf.nn.softmax_cross_entropy_with_logits(target, output, axis)
+    logs = apply("Log", _clipped(output / reductions.reduce("Sum", output, axis, True)))
+    return -reductions.reduce("Sum", target * logs, axis)
 
 
 def sparse_categorical_crossentropy(

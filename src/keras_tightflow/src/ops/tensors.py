@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from keras.src.backend import config
-from keras.src.backend.common import KerasVariable, dtypes as keras_dtypes
+from keras.src.backend.common import KerasTensor, KerasVariable, dtypes as keras_dtypes
 
 import tightflow as tf
 from tightflow._src.core import conversion, dtypes
@@ -117,7 +117,7 @@ def convert_to_numpy(x: Any) -> Any:
 def shape(x: Any) -> Any:
     """A tuple of ints where the shape is static, and of scalar tensors elsewhere."""
     if not isinstance(x, Tensor):
-        if isinstance(x, (KerasVariable, np.ndarray)) or hasattr(x, "_keras_history"):
+        if isinstance(x, (KerasTensor, KerasVariable, np.ndarray)):
             return x.shape
         x = convert_to_tensor(x)
         if is_ragged(x):

@@ -36,6 +36,11 @@ def arange(start: Any, stop: Any, step: Any, dtype: DType) -> Tensor:
         if exact and count and dtype is dtypes.int32:
             return raw.Range(start, stop, step)
         return astype(raw.Range(convert_to_tensor(0, wide), count, 1) * step + start, dtype)
+    if exact and dtype in (dtypes.int32, dtypes.int64) and type(step) is int and step > 0:
+        start, stop = (
+            astype(b, dtype) if isinstance(b, Tensor) else convert_to_tensor(b, dtype) for b in bounds[:2]
+        )
+        return raw.Range(start, raw.Maximum(start, stop), step)
     start, stop, step = (
         astype(b, wide) if isinstance(b, Tensor) else convert_to_tensor(b, wide) for b in bounds
     )

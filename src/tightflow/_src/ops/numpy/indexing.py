@@ -7,7 +7,7 @@ from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.dtypes import DType
 from tightflow._src.core.tensor import Tensor
-from tightflow._src.ops.numpy.axes import along, as_dimension, extent, flattened_for, one_axis, rank_of
+from tightflow._src.ops.numpy.axes import as_dimension, extent, flattened_for, rank_of
 from tightflow._src.ops.numpy.kernels import apply, astype, number_like
 from tightflow._src.ops.numpy.shaping import at_least, broadcast_arrays, moveaxis, swapaxes
 from tightflow._src.primitives.shapes import dims_of
@@ -117,13 +117,3 @@ def gather_points(x: Tensor, coordinates: list[Tensor]) -> Tensor:
     """`x[tuple(coordinates)]`, for index arrays that broadcast together."""
     wrapped = [from_front(astype(at, dtypes.int64), extent(x, axis)) for axis, at in enumerate(coordinates)]
     return raw.GatherNd(x, raw.Pack(broadcast_arrays(wrapped), axis=-1))
-
-
-def window_coordinates(starts: list[Any], lengths: list[Any]) -> Tensor:
-    """The coordinates of each element of a window, along a new last axis."""
-    rank = len(lengths)
-    ranges = [
-        along(raw.Range(0, length, 1) + start, one_axis(axis, rank), rank)
-        for axis, (start, length) in enumerate(zip(starts, lengths))
-    ]
-    return raw.Pack([raw.BroadcastTo(values, lengths) for values in ranges], axis=-1)

@@ -9,7 +9,7 @@ from tightflow._src.ops.linalg.contractions import einsum as contract
 from tightflow._src.ops.numpy.axes import as_list, extent, permuted, product, rank_of, reshaped, several_axes
 from tightflow._src.ops.numpy.elementwise import conjugate
 from tightflow._src.ops.numpy.kernels import apply, astype
-from tightflow._src.ops.numpy.shaping import at_least, expand_dims, moveaxis, ravel
+from tightflow._src.ops.numpy.shaping import at_least, moveaxis, ravel
 from tightflow._src.primitives.shapes import dims_of
 
 
@@ -71,7 +71,8 @@ def vdot(x: Tensor, y: Tensor) -> Tensor:
 def kron(x: Tensor, y: Tensor) -> Tensor:
     rank = max(rank_of(x), rank_of(y))
     x, y = at_least(x, rank), at_least(y, rank)
-    blocks = apply("Mul", expand_dims(x, range(1, 2 * rank, 2)), expand_dims(y, range(0, 2 * rank, 2)))
+    blocks = raw.Reshape(outer(x, y), [*dims_of(x), *dims_of(y)])
+    blocks = permuted(blocks, [axis + offset for axis in range(rank) for offset in (0, rank)])
     return raw.Reshape(blocks, [product(pair) for pair in zip(dims_of(x), dims_of(y))])
 
 

@@ -7,6 +7,7 @@ from tightflow._src.core import dtypes
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.dtypes import DType
+from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.ops.numpy import elementwise, sorting
 from tightflow._src.ops.numpy.axes import (
@@ -19,7 +20,7 @@ from tightflow._src.ops.numpy.axes import (
     several_axes,
     sliced,
 )
-from tightflow._src.ops.numpy.kernels import apply, astype, at_least_single, number_like
+from tightflow._src.ops.numpy.kernels import apply, astype, at_least_single, computation, number_like
 from tightflow._src.ops.numpy.shaping import expand_dims, moveaxis
 from tightflow._src.primitives.reductions import reduce_with
 from tightflow._src.primitives.shapes import dims_of
@@ -27,7 +28,7 @@ from tightflow._src.primitives.shapes import dims_of
 
 def reduce(op_type: str, x: Tensor, axis: Any = None, keepdims: Any = False) -> Tensor:
     """One of the runtime's reductions; no op where there is no axis to reduce."""
-    op: Any = getattr(raw, op_type) if op_type in ("All", "Any") else lambda *a, **k: apply(op_type, *a, **k)
+    op = getattr(raw, op_type) if op_type in ("All", "Any") else computation(op_type)
     if x._dims is None or isinstance(axis, Tensor):
         return reduce_with(op, x, axis, keepdims, None)
     axes = several_axes(axis, len(x._dims))
@@ -123,18 +124,19 @@ def trapezoid(y: Tensor, x: Tensor | None, dx: Tensor, axis: Any) -> Tensor:
     return reduce("Sum", (sliced(y, index, 1) + sliced(y, index, None, -1)) * dx, index) / 2
 
 
-def quantile(x: Tensor, q: Tensor, axis: Any, method: str, keepdims: Any, skip_nan: bool = False) -> Tensor:
+def quantile(x: Tensor, q: Tensor, axis: Any, method: str, keepdims: Any) -> Tensor:
     """The quantiles of floats, with the axes of `q` first."""
     if method not in ("linear", "lower", "higher", "midpoint", "nearest"):
         raise ValueError(f"`method` must be linear, lower, higher, midpoint or nearest; got {method!r}.")
     axes = several_axes(axis, rank_of(x))
     rows = sorting.sort(merged_at_end(at_least_single(x), axes), -1)
-    missing = raw.IsNan(rows)
-    last = reduce("Sum", astype(~missing, dtypes.float64), -1, True) - 1
-    position = raw.Maximum(last, 0) * raw.Reshape(astype(q, dtypes.float64), [-1])
+    if (known := get_static_value(q)) is not None and not ((known >= 0) & (known <= 1)).all():
+        raise ValueError(f"Quantiles must lie between 0 and 1, got {known}.")
+    last = astype(convert_to_tensor(extent(rows, -1) - 1), dtypes.float64)
+    position = last * raw.Reshape(astype(q, dtypes.float64), [-1])
 
     def at(rounding: Any) -> Tensor:
-        return raw.GatherV2(rows, astype(rounding(position), dtypes.int32), -1, batch_dims=rank_of(rows) - 1)
+        return raw.GatherV2(rows, astype(rounding(position), dtypes.int32), -1)
 
     if method in ("linear", "midpoint"):
         low, high = at(raw.Floor), at(raw.Ceil)
@@ -142,7 +144,6 @@ def quantile(x: Tensor, q: Tensor, axis: Any, method: str, keepdims: Any, skip_n
         result = raw.SelectV2(raw.IsInf(low) & raw.Equal(low, high), low, low + (high - low) * share)
     else:
         result = at({"lower": raw.Floor, "higher": raw.Ceil, "nearest": raw.Round}[method])
-    if not skip_nan:
-        result = raw.SelectV2(reduce("Any", missing, -1, True), number_like(math.nan, result), result)
+    result = raw.SelectV2(reduce("Any", raw.IsNan(rows), -1, True), number_like(math.nan, result), result)
     result = moveaxis(expand_dims(result, axes) if keepdims else result, -1, 0)
     return astype(raw.Reshape(result, [*dims_of(q), *dims_of(result)[1:]]), x.dtype)
