@@ -7,12 +7,14 @@ import numpy as np
 from keras.src import backend, tree
 from keras.src.trainers import data_adapters
 from keras.src.trainers.data_adapters import array_slicing, data_adapter_utils, tf_dataset_adapter
+from keras.src.utils import dataset_utils
 
 import tightflow as tf
 
 
 def install() -> None:
     data_adapters.is_tf_dataset = lambda value: _is_ours(value, "Dataset", "DistributedDataset")
+    dataset_utils.is_tf_dataset = lambda value: _is_ours(value, "Dataset")
     data_adapter_utils.is_tensorflow_tensor = lambda value: _is_ours(
         value, "Tensor", "RaggedTensor", "SparseTensor"
     )

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
+from keras_tightflow.bridge import imports
+
 BACKEND = "tightflow"
 _SETTINGS = {"KERAS_BACKEND": BACKEND, "KERAS_ALLOW_UNOFFICIAL_BACKEND": "1"}
 _SET_BY_KERAS = ("TF_FORCE_GPU_ALLOW_GROWTH",)
@@ -21,6 +23,7 @@ def import_keras() -> ModuleType:
             f"{config.backend()!r} backend, and a process can have only one. Import tightflow.keras before "
             "keras, or set KERAS_BACKEND=tightflow and KERAS_ALLOW_UNOFFICIAL_BACKEND=1."
         )
+    imports.defer_optional_packages()
     with backend_selected():
         return importlib.import_module("keras._tf_keras.keras")
 

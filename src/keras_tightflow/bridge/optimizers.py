@@ -8,6 +8,7 @@ from keras.src.backend.common.stateless_scope import in_stateless_scope
 from keras.src.optimizers import base_optimizer, optimizer
 
 import tightflow as tf
+from keras_tightflow.src.tracking import Tracked
 from tightflow._src.core.dispatch import raw
 
 _FUSED_DTYPES = ("float32", "float64")
@@ -74,7 +75,11 @@ class _Update:
         )
 
 
-class TightflowOptimizer(base_optimizer.BaseOptimizer):
+class TightflowOptimizer(Tracked, base_optimizer.BaseOptimizer):
+    def _track_variable(self, variable: Any) -> None:
+        super()._track_variable(variable)
+        self._resume_restores()
+
     def _var_key(self, variable: Any) -> int:
         # A tape names the tf.Variable inside a Keras variable, and both must find the same slots.
         inner = getattr(variable, "_value", None)

@@ -17,7 +17,7 @@ import tightflow as tf
 from keras_tightflow.bridge import late
 from keras_tightflow.src.training import predictions
 from keras_tightflow.src.training.epochs import Epoch, callback_list
-from keras_tightflow.src.training.feeds import Feed, as_batch, as_tensor
+from keras_tightflow.src.training.feeds import Feed, array_as_tensor, as_batch
 from keras_tightflow.src.training.steps import StepFunction
 from tightflow._src.core import nest
 
@@ -230,9 +230,10 @@ class Trainer(BaseTrainer):
             unobserved
             and type(x) is np.ndarray
             and x.ndim
+            and not x.dtype.hasobject
             and 0 < len(x) <= (batch_size or _DEFAULT_BATCH_SIZE)
         ):
-            outputs = function.run(as_tensor(x))
+            outputs = function.run(array_as_tensor(x))
             return (
                 outputs._array()
                 if isinstance(outputs, tf.Tensor)

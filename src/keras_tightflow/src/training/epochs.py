@@ -31,6 +31,8 @@ def _needs_each_batch(callback: Any, phase: str) -> bool:
         return False
     if kind in (keras_callbacks.ModelCheckpoint, keras_callbacks.BackupAndRestore):
         return callback.save_freq != "epoch"
+    if kind is keras_callbacks.TensorBoard:
+        return callback.update_freq != "epoch"
     names = [f"on_{phase}_batch_begin", f"on_{phase}_batch_end"]
     names += ["on_batch_begin", "on_batch_end"] if phase == "train" else []
     return not all(utils.is_default(getattr(callback, name)) for name in names)

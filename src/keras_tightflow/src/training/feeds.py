@@ -19,17 +19,18 @@ _END = object()
 
 
 def as_tensor(value: Any) -> Any:
-    """One leaf of a batch. Floats that are not tensors yet take Keras's float type."""
+    """One leaf of a batch. It keeps its dtype: layers cast their own inputs."""
     if value is None or (tf.is_tensor(value) and not hasattr(value, "assign")):
         return value
     if data_adapter_utils.is_scipy_sparse(value):
-        return tf.cast(data_adapter_utils.scipy_sparse_to_tf_sparse(value), _keras_dtype(value.dtype))
-    value = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
-    return tf.constant(value, _keras_dtype(value.dtype))
+        return data_adapter_utils.scipy_sparse_to_tf_sparse(value)
+    value = value.detach().cpu() if hasattr(value, "detach") else value
+    return tf.constant(np.asarray(value) if hasattr(value, "__array__") else value)
 
 
-def _keras_dtype(dtype: np.dtype[Any]) -> Any:
-    return tf.as_dtype(floatx() if dtype.kind == "f" else dtype)
+def array_as_tensor(array: np.ndarray[Any, Any]) -> Any:
+    """An array that is a whole data set, whose floats take Keras's float type."""
+    return tf.constant(array.astype(floatx(), copy=False) if array.dtype.kind == "f" else array)
 
 
 def as_batch(data: Any) -> Any:
