@@ -85,7 +85,7 @@ def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -
         rate = dense(rate, x.dtype)
         scaled = raw.DivNoNan(x, 1 - rate)
     if noise_shape is None:
-        dims = tf.shape(x)
+        dims: Any = tf.shape(x)
     else:
         dims = [dims_of(x)[i] if dim is None else dim for i, dim in enumerate(noise_shape, -len(noise_shape))]
     return raw.SelectV2(_draw(raw.StatelessRandomUniformV2, dims, x.dtype, seed) >= rate, scaled, 0)

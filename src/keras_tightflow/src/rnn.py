@@ -109,7 +109,7 @@ def _zeroes_masked_outputs(mask: Any, kernel: Any) -> bool:
     if mask is None:
         return False
     open_scopes = global_state.get_global_attribute("name_scope_stack")
-    layer = open_scopes[-1].caller if open_scopes else None
+    layer: Any = open_scopes[-1].caller if open_scopes else None
     if getattr(getattr(layer, "cell", None), "kernel", None) is not kernel:
         raise NotImplementedError  # Keras then takes the general loop.
     return layer.zero_output_for_mask

@@ -45,7 +45,7 @@ def inv(a: Any) -> Tensor:
     return apply("MatrixInverse", floats(a))
 
 
-def eig(a: Any) -> tuple[Tensor, Tensor]:
+def eig(a: Any) -> tuple[Tensor, ...]:
     return tuple(tf.linalg.eig(floats(a)))
 
 

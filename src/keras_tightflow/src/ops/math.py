@@ -82,7 +82,8 @@ def _get_complex_tensor_from_tuple(x: Any) -> Tensor:
         )
     if not (real.dtype.is_floating and imaginary.dtype.is_floating):
         raise ValueError(f"At least one tensor in input `x` is not of type float. Received: x={x}.")
-    return tf.complex(*map(at_least_single, promote_dense(real, imaginary)))
+    real, imaginary = promote_dense(real, imaginary)
+    return tf.complex(at_least_single(real), at_least_single(imaginary))
 
 
 def _parts(x: Tensor, like: Any) -> tuple[Tensor, Tensor]:

@@ -76,20 +76,21 @@ def convert_to_tensor(
     if dtype is not None:
         dtype = as_dtype(dtype)
     if not isinstance(x, Tensor):
-        if isinstance(x, KerasVariable):
-            x = conversion.convert_to_tensor(x.value)
-        elif not isinstance(x, CompositeTensor):
-            x = conversion.convert_to_tensor(x) if conversion.is_tensor(x) else _from_data(x, dtype)
-        elif isinstance(x, IndexedSlices):  # Its parts may be plain data.
-            size = None if x.dense_shape is None else dense(x.dense_shape)
-            return IndexedSlices(dense(x.values, dtype), dense(x.indices), size)
-        elif is_ragged(x) and ragged is not None and not ragged:
-            x = x.to_tensor()
-        elif is_sparse(x) and sparse is not None and not sparse:
-            x = dense(x)
-        elif dtype is not None and x.dtype is not dtype:
-            return with_values(x, astype(stored_values(x), dtype))
+        if isinstance(x, CompositeTensor):
+            return _from_composite(x, dtype, sparse, ragged)
+        x = conversion.convert_to_tensor(x) if conversion.is_tensor(x) else _from_data(x, dtype)
     return x if dtype is None or x.dtype is dtype else astype(x, dtype)
+
+
+def _from_composite(x: Any, dtype: DType | None, sparse: bool | None, ragged: bool | None) -> Any:
+    if isinstance(x, IndexedSlices):  # Its parts may be plain data.
+        size = None if x.dense_shape is None else dense(x.dense_shape)
+        return IndexedSlices(dense(x.values, dtype), dense(x.indices), size)
+    if is_ragged(x) and ragged is False:
+        return dense(x.to_tensor(), dtype)
+    if is_sparse(x) and sparse is False:
+        return dense(x, dtype)
+    return x if dtype is None or x.dtype is dtype else with_values(x, astype(stored_values(x), dtype))
 
 
 def dense(x: Any, dtype: Any = None) -> Tensor:
@@ -160,7 +161,7 @@ def promote(*values: Any, rule: Rule | None = None) -> list[Any]:
     tensors = [
         x if isinstance(x, Tensor) or type(x) in _PYTHON_NUMBERS else convert_to_tensor(x) for x in values
     ]
-    kinds = [type(x) if type(x) in _PYTHON_NUMBERS else x.dtype for x in tensors]
+    kinds: list[Any] = [type(x) if type(x) in _PYTHON_NUMBERS else x.dtype for x in tensors]
     dtype: Any = kinds[0]
     if type(dtype) is not DType or any(kind is not dtype for kind in kinds):
         dtype = _result_type(config.floatx(), *dict.fromkeys(kinds))

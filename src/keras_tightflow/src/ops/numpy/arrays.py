@@ -95,7 +95,8 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    samples, step = creation.linspace(*_bounds(dtype, start, stop), num, endpoint, axis)
+    start, stop = _bounds(dtype, start, stop)
+    samples, step = creation.linspace(start, stop, num, endpoint, axis)
     if dtype is not None and as_dtype(dtype).is_integer:
         samples = dense(raw.Floor(samples), dtype)
     return (samples, step) if retstep else samples

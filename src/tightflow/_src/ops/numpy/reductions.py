@@ -28,7 +28,7 @@ from tightflow._src.primitives.shapes import dims_of
 
 def reduce(op_type: str, x: Tensor, axis: Any = None, keepdims: Any = False) -> Tensor:
     """One of the runtime's reductions; no op where there is no axis to reduce."""
-    op = getattr(raw, op_type) if op_type in ("All", "Any") else computation(op_type)
+    op: Any = getattr(raw, op_type) if op_type in ("All", "Any") else computation(op_type)
     if x._dims is None or isinstance(axis, Tensor):
         return reduce_with(op, x, axis, keepdims, None)
     axes = several_axes(axis, len(x._dims))

@@ -130,7 +130,8 @@ def linspace(
     start, stop = promote(start, stop, rule=to_inexact)
     # The default dtype leaves inexact tensors as they are.
     dtype = None if dtype is float else dtype
-    samples, step = creation.linspace(*_bounds(dtype, start, stop), num, endpoint, axis)
+    start, stop = _bounds(dtype, start, stop)
+    samples, step = creation.linspace(start, stop, num, endpoint, axis)
     if dtype is not None:
         samples = asarray(raw.Floor(samples) if as_dtype(dtype).is_integer else samples, dtype)
     return (samples, step) if retstep else samples

@@ -95,10 +95,8 @@ def var(
 ) -> Tensor:
     """The variance: the squared deviations, summed and divided by their count less `ddof`."""
     refuse(out=out)
-    result = reductions.var(
-        *promote(a if dtype is None else asarray(a, dtype), rule=to_inexact), axis, keepdims, ddof
-    )
-    return asarray(result, dtype)
+    (a,) = promote(asarray(a, dtype), rule=to_inexact)
+    return asarray(reductions.var(a, axis, keepdims, ddof), dtype)
 
 
 def std(a: Any, axis: Any = None, keepdims: bool | None = None) -> Tensor:
