@@ -33,6 +33,15 @@ def test_seeded_streams_are_the_official_ones():
     agree(program)
 
 
+def test_dropout_drops_the_same_elements_under_xla():
+    def drop(x, generator):
+        return keras.random.dropout(x, 0.3, seed=generator)
+
+    x, compiled = tf.ones([33, 7]), keras.random.SeedGenerator(5)
+    got = tf.function(lambda: drop(x, compiled), jit_compile=True, autograph=False)()
+    np.testing.assert_allclose(got, drop(x, keras.random.SeedGenerator(5)), rtol=1e-6)
+
+
 LAYERS = [
     ("Conv2D", (6, 3), {"groups": 2, "padding": "same", "strides": 2}),
     ("Conv2D", (8, 2), {"groups": 4, "dilation_rate": 2}),

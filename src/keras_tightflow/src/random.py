@@ -1,7 +1,9 @@
 """Random values, each drawn by a stateless op from a seed that Keras advances."""
 
+import math
 from typing import Any
 
+import numpy as np
 from keras.src.random.seed_generator import (
     SeedGenerator as SeedGenerator,
     draw_seed as draw_seed,
@@ -16,7 +18,8 @@ from tightflow._src.ops.numpy.axes import as_shape, extent, one_axis, rank_of
 from tightflow._src.ops.numpy.kernels import HALVES, astype
 from tightflow._src.primitives.shapes import dims_of
 
-_DEVICE_ALGORITHM = 3  # The generator that the device prefers: Philox, outside XLA.
+_PHILOX = 1
+_FRACTION_BITS = 23  # Of a float32.
 
 
 def seed_dtype() -> str:
@@ -39,7 +42,7 @@ def _shifted(sample: Tensor, scale: Any, offset: Any) -> Tensor:
 def _draw(op: Any, shape: Any, dtype: Any, seed: Any) -> Tensor:
     dims = as_shape(shape)
     key, counter = raw.StatelessRandomGetKeyCounter(_key(seed))
-    return op(dims, key, counter, _DEVICE_ALGORITHM, dtype=as_dtype(dtype))
+    return op(dims, key, counter, _PHILOX, dtype=as_dtype(dtype))
 
 
 def normal(shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None) -> Tensor:
@@ -88,7 +91,19 @@ def dropout(inputs: Any, rate: Any, noise_shape: Any = None, seed: Any = None) -
         dims: Any = tf.shape(x)
     else:
         dims = [dims_of(x)[i] if dim is None else dim for i, dim in enumerate(noise_shape, -len(noise_shape))]
-    return raw.SelectV2(_draw(raw.StatelessRandomUniformV2, dims, x.dtype, seed) >= rate, scaled, 0)
+    return raw.SelectV2(_kept(dims, rate, x.dtype, seed), scaled, 0)
+
+
+def _kept(dims: Any, rate: Any, dtype: Any, seed: Any) -> Tensor:
+    """Whether uniform values reach `rate`."""
+    if dtype is not tf.float32 or isinstance(rate, Tensor):
+        return _draw(raw.StatelessRandomUniformV2, dims, dtype, seed) >= rate
+    # XLA draws the same bits as the plain kernel, but makes other floats of them. Comparing the bits that
+    # the plain kernel would use drops the same elements on every engine.
+    bits = _draw(raw.StatelessRandomUniformFullIntV2, dims, tf.int32, seed)
+    return raw.BitwiseAnd(bits, 2**_FRACTION_BITS - 1) >= math.ceil(
+        float(np.float32(rate)) * 2**_FRACTION_BITS
+    )
 
 
 def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Tensor:
