@@ -16,8 +16,12 @@ Execute = Callable[[ModuleType], None]
 _OPTIONAL_PACKAGES = {
     "keras.src.callbacks.remote_monitor": ("requests",),
     "keras.src.legacy.saving.legacy_h5_format": ("h5py",),
+    "keras.src.ops.core": ("ml_dtypes",),
+    "keras.src.quantizers.float8_scaling": ("ml_dtypes",),
+    "keras.src.quantizers.modes.float8": ("ml_dtypes",),
+    "keras.src.quantizers.quantizers": ("ml_dtypes",),
     "keras.src.saving.file_editor": ("IPython", "rich"),
-    "keras.src.saving.saving_lib": ("huggingface_hub", "psutil"),
+    "keras.src.saving.saving_lib": ("huggingface_hub", "ml_dtypes", "psutil"),
     "keras.src.utils.audio_dataset_utils": ("scipy",),
     "keras.src.utils.model_visualization": ("pydot",),
     "keras.src.utils.summary_utils": ("rich",),

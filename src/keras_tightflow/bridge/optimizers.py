@@ -48,31 +48,16 @@ class _Update:
             step = tf.cast(owner.iterations + 1, dtype)
             scalars[:0] = scalars[1] ** step, scalars[2] ** step
         moments = owner._momentums[index].handle, owner._velocities[index].handle
-        raw.ResourceApplyAdam(variable.handle, *moments, *self._scalars[dtype], _dense(gradient))
+        raw.ResourceApplyAdam(variable.handle, *moments, *self._scalars[dtype], gradient)
 
     def sgd(self, gradient: Any, variable: Any, index: int) -> None:
         owner = self._owner
         rate, momentum = self._shared(variable.dtype, owner.momentum)
         if owner.momentum:
             state = variable.handle, owner.momentums[index].handle
-            raw.ResourceApplyKerasMomentum(
-                *state, rate, _dense(gradient), momentum, use_nesterov=owner.nesterov
-            )
-        elif isinstance(gradient, tf.IndexedSlices):
-            raw.ResourceScatterSub(variable.handle, gradient.indices, gradient.values * rate)
+            raw.ResourceApplyKerasMomentum(*state, rate, gradient, momentum, use_nesterov=owner.nesterov)
         else:
             raw.ResourceApplyGradientDescent(variable.handle, rate, gradient)
-
-    def sparse_adagrad(self, gradient: Any, variable: Any, index: int) -> None:
-        rate, epsilon = self._shared(variable.dtype, self._owner.epsilon)
-        rows, positions = tf.unique(gradient.indices)
-        values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
-        squares = _native(self._owner._accumulators[index]).scatter_add(
-            tf.IndexedSlices(values * values, rows)
-        )
-        variable.scatter_sub(
-            tf.IndexedSlices(rate * values / tf.sqrt(squares.sparse_read(rows) + epsilon), rows)
-        )
 
 
 class TightflowOptimizer(Tracked, base_optimizer.BaseOptimizer):
@@ -86,40 +71,44 @@ class TightflowOptimizer(Tracked, base_optimizer.BaseOptimizer):
         return id(variable if inner is None else inner)
 
     def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
-        scales = (
-            self.loss_scale_factor,
-            self.gradient_accumulation_steps,
-            self.clipnorm,
-            self.clipvalue,
-            self.global_clipnorm,
-        )
-        super().apply([*map(_dense, grads)] if any(scales) else grads, trainable_variables)
+        uses_operators = self.loss_scale_factor or self.gradient_accumulation_steps
+        super().apply([*map(_dense, grads)] if uses_operators else grads, trainable_variables)
 
-    def _fused_update(self, gradient: Any) -> Any:
+    def assign(self, variable: Any, value: Any) -> None:
+        variable.assign(_dense(value))
+
+    def assign_add(self, variable: Any, value: Any) -> None:
+        if isinstance(value, tf.IndexedSlices) and not in_stateless_scope():
+            raw.ResourceScatterAdd(variable.handle, value.indices, tf.cast(value.values, variable.dtype))
+        else:
+            variable.assign_add(_dense(value))
+
+    def assign_sub(self, variable: Any, value: Any) -> None:
+        if isinstance(value, tf.IndexedSlices) and not in_stateless_scope():
+            raw.ResourceScatterSub(variable.handle, value.indices, tf.cast(value.values, variable.dtype))
+        else:
+            variable.assign_sub(_dense(value))
+
+    def _fused_update(self) -> Any:
         """The method of `_Update` that does what this optimizer's own `update_step` would, if there is one."""
         rule = getattr(self.update_step, "__func__", None)
         if rule is optimizers.Adam.update_step and not self.amsgrad:
             return _Update.adam
-        if rule is optimizers.SGD.update_step:
-            return _Update.sgd
-        sparse = isinstance(gradient, tf.IndexedSlices)
-        return _Update.sparse_adagrad if sparse and rule is optimizers.Adagrad.update_step else None
+        return _Update.sgd if rule is optimizers.SGD.update_step else None
 
     def _backend_update_step(
         self, grads: Sequence[Any], trainable_variables: Sequence[Any], learning_rate: Any
     ) -> None:
         update = _Update(self, learning_rate)
+        fused = None if in_stateless_scope() else self._fused_update()
         for gradient, variable in zip(grads, trainable_variables):
             native = _native(variable)
-            fused = None if in_stateless_scope() else self._fused_update(gradient)
             if fused and native.dtype.name in _FUSED_DTYPES and _fits(gradient, native):
                 fused(update, tf.cast(gradient, native.dtype), native, self._get_variable_index(variable))
             else:
-                self.update_step(_dense(gradient), variable, learning_rate)
+                self.update_step(gradient, variable, learning_rate)
 
 
 def _fits(gradient: Any, variable: Any) -> bool:
-    """The kernels do not broadcast, as `update_step` does."""
-    if isinstance(gradient, tf.IndexedSlices):
-        return True
+    """Unlike `update_step`, the kernels do not broadcast, nor square each repeat of a sparse row apart."""
     return isinstance(gradient, tf.Tensor) and gradient.shape.is_compatible_with(variable.shape)

@@ -19,6 +19,11 @@ vars(_ALIAS)["__getattr__"] = lambda name: getattr(importlib.import_module("kera
 def install() -> None:
     vars(sys.modules["keras.src.backend"])["tensorflow"] = _ALIAS
     when_imported("keras.src.utils.backend_utils", _patch)
+    when_imported("keras.src.utils.tf_utils", lambda module: setattr(module, "is_ragged_tensor", _is_ragged))
+
+
+def _is_ragged(value: Any) -> bool:
+    return isinstance(value, tf.RaggedTensor)
 
 
 def _in_graph() -> bool:

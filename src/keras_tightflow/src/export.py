@@ -85,7 +85,7 @@ class SavedModelExportArchive:
             raise ValueError("Unless `fn` is a tf.function, you must provide an `input_signature`.")
         elif not _traces(fn):
             raise ValueError(
-                f"The tf.function {fn} has never been called, so its arguments are unknown. You must either "
+                f"The tf.function {fn} has never been called, so its arguments are unknown: you must either "
                 "provide a function that has been called, or an `input_signature`."
             )
         self._endpoints[name] = fn

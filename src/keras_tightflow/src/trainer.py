@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from keras.src import ops, optimizers, tree
 from keras.src.backend import config
+from keras.src.losses import loss as loss_module
 from keras.src.trainers.data_adapters import array_slicing, data_adapter_utils
 from keras.src.trainers.data_adapters.data_adapter_utils import unpack_x_y_sample_weight
 from keras.src.trainers.trainer import BaseTrainer
@@ -27,6 +28,10 @@ _DEFAULT_BATCH_SIZE = 32
 
 
 class Trainer(BaseTrainer):
+    # A model made under a tf.distribute strategy gets its own versions of these from bridge.distribution.
+    _make_feed: Any = Feed
+    _make_step_function: Any = StepFunction
+
     def __init__(self) -> None:
         super().__init__()
         self.train_function: Any = None
@@ -61,7 +66,8 @@ class Trainer(BaseTrainer):
     def _tracked_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any, training: bool) -> Any:
         loss = self._compute_loss(x=x, y=y, y_pred=y_pred, sample_weight=sample_weight, training=training)
         first = next(leaf for leaf in tree.flatten(x) if leaf is not None)
-        self._loss_tracker.update_state(loss, sample_weight=ops.shape(first)[0])
+        whole = loss_module.unscale_loss_for_distribution(loss)
+        self._loss_tracker.update_state(whole, sample_weight=ops.shape(first)[0])
         return loss
 
     def train_step(self, data: Any) -> Any:
@@ -95,17 +101,17 @@ class Trainer(BaseTrainer):
 
     def make_train_function(self, force: bool = False) -> Any:
         if self.train_function is None or force:
-            self.train_function = StepFunction(self, "train_step")
+            self.train_function = self._make_step_function(self, "train_step")
         return self.train_function
 
     def make_test_function(self, force: bool = False) -> Any:
         if self.test_function is None or force:
-            self.test_function = StepFunction(self, "test_step")
+            self.test_function = self._make_step_function(self, "test_step")
         return self.test_function
 
     def make_predict_function(self, force: bool = False) -> Any:
         if self.predict_function is None or force:
-            self.predict_function = StepFunction(self, "predict_step")
+            self.predict_function = self._make_step_function(self, "predict_step")
         return self.predict_function
 
     # Loops.
@@ -139,7 +145,7 @@ class Trainer(BaseTrainer):
             (x, y, sample_weight), validation_data = array_slicing.train_validation_split(
                 (x, y, sample_weight), validation_split
             )
-        feed = Feed(x, y, sample_weight, batch_size, steps_per_epoch, shuffle, class_weight)
+        feed = self._make_feed(x, y, sample_weight, batch_size, steps_per_epoch, shuffle, class_weight)
         callbacks = callback_list(
             callbacks, self, verbose, add_history=True, epochs=epochs, steps=feed.num_batches
         )
@@ -173,7 +179,7 @@ class Trainer(BaseTrainer):
     ) -> dict[str, Any]:
         x, y, sample_weight = unpack_x_y_sample_weight(data)
         if self._validation_feed is None:
-            self._validation_feed = Feed(x, y, sample_weight, batch_size, steps)
+            self._validation_feed = self._make_feed(x, y, sample_weight, batch_size, steps)
         # Through `evaluate`, which a subclass may have overridden.
         logs = self.evaluate(
             x=x,
@@ -204,7 +210,9 @@ class Trainer(BaseTrainer):
         validating = kwargs.pop("_use_cached_eval_dataset", False)
         if kwargs:
             raise ValueError(f"Arguments not recognized: {kwargs}")
-        feed = self._validation_feed if validating else Feed(x, y, sample_weight, batch_size, steps)
+        feed = (
+            self._validation_feed if validating else self._make_feed(x, y, sample_weight, batch_size, steps)
+        )
         callbacks = callback_list(callbacks, self, verbose, epochs=1, steps=feed.num_batches)
         self.stop_evaluating = False
         function = self.make_test_function()
@@ -239,11 +247,11 @@ class Trainer(BaseTrainer):
                 if isinstance(outputs, tf.Tensor)
                 else nest.map_structure(predictions.to_numpy, outputs)
             )
-        feed = Feed(x, batch_size=batch_size, steps_per_epoch=steps)
+        feed = self._make_feed(x, batch_size=batch_size, steps_per_epoch=steps)
         callbacks = callback_list(callbacks, self, verbose, epochs=1, steps=feed.num_batches)
         self.stop_predicting, outputs = False, []
         callbacks.on_predict_begin()
-        batches, count = feed.begin_epoch()
+        batches, count = feed.begin_epoch(self.steps_per_execution)
         remaining = batches.take(count)
         try:
             for first in remaining:
@@ -266,6 +274,7 @@ class Trainer(BaseTrainer):
     # Single batches.
 
     def _batch_logs(self, function: Any, data: tuple[Any, ...], return_dict: bool) -> Any:
+        self.reset_metrics()
         logs = pythonify_logs(function.run(as_batch(data)))
         return logs if return_dict else self._flatten_metrics_in_order(logs)
 

@@ -57,7 +57,7 @@ class Epoch:
 
     def run(self, feed: Feed) -> Any:
         """Runs the epoch, and gives the last step's logs."""
-        batches, self._steps = feed.begin_epoch()
+        batches, self._steps = feed.begin_epoch(self._model.steps_per_execution)
         watched = type(self._callbacks) is not keras_callbacks.CallbackList or any(
             _needs_each_batch(callback, self._phase) for callback in self._callbacks.callbacks
         )

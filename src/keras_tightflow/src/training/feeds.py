@@ -1,6 +1,8 @@
 """Batches of tensors, epoch by epoch, from whatever Keras accepts as data."""
 
+import functools
 import itertools
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -24,6 +26,8 @@ def as_tensor(value: Any) -> Any:
         return value
     if data_adapter_utils.is_scipy_sparse(value):
         return data_adapter_utils.scipy_sparse_to_tf_sparse(value)
+    if data_adapter_utils.is_jax_sparse(value):
+        return data_adapter_utils.jax_sparse_to_tf_sparse(value)
     value = value.detach().cpu() if hasattr(value, "detach") else value
     return tf.constant(np.asarray(value) if hasattr(value, "__array__") else value)
 
@@ -102,26 +106,27 @@ class Rows(Batches):
         ]
 
 
-def _is_array(value: Any) -> bool:
-    return isinstance(value, array_slicing.TensorflowSparseWrapper) or not nest.is_nested(value)
+class _SparseRows:
+    """Hides the parts of Keras's wrapper, which is a tuple, from functions that walk a structure."""
+
+    def __init__(self, wrapper: Any) -> None:
+        self.wrapper = wrapper
+
+
+def _as_leaf(value: Any) -> Any:
+    return _SparseRows(value) if isinstance(value, array_slicing.TensorflowSparseWrapper) else None
 
 
 def _like(arrays: Any, parts: list[Any]) -> Any:
     remaining = iter(parts)
-
-    def replace(value: Any) -> Any:
-        if not _is_array(value):
-            return None
-        return tree.MAP_TO_NONE if value is None else next(remaining)
-
-    return tree.traverse(replace, arrays)
+    return nest.map_structure(lambda leaf: None if leaf is None else next(remaining), arrays)
 
 
 def _pick(leaf: Any, rows: Any) -> Any:
     if isinstance(leaf, np.ndarray):
         return tf.constant(leaf[rows])
-    if isinstance(leaf, array_slicing.TensorflowSparseWrapper):
-        return array_slicing.slice_tensorflow_sparse_wrapper(leaf, rows)
+    if isinstance(leaf, _SparseRows):
+        return array_slicing.slice_tensorflow_sparse_wrapper(leaf.wrapper, rows)
     return leaf[rows] if isinstance(rows, slice) else tf.gather(leaf, rows)
 
 
@@ -134,17 +139,12 @@ class Feed(EpochIterator):
         self._leaves: list[Any] = []
         if isinstance(self.data_adapter, data_adapters.ArrayDataAdapter):
             arrays = array_slicing.convert_to_sliceable(self.data_adapter._inputs, "tensorflow")
-            self._arrays = tree.lists_to_tuples(arrays)
-            tree.traverse(self._note_leaf, self._arrays)
+            self._arrays = tree.traverse(_as_leaf, tree.lists_to_tuples(arrays))
+            self._leaves = [leaf for leaf in nest.flatten(self._arrays) if leaf is not None]
 
-    def _note_leaf(self, value: Any) -> Any:
-        if not _is_array(value):
-            return None
-        if value is not None:
-            self._leaves.append(value)
-        return True
-
+    @functools.cached_property
     def _order(self) -> Any:
+        """Keras on TensorFlow draws this once for each call of `fit`, from a fixed seed."""
         adapter = self.data_adapter
         if not adapter._shuffle:
             return None
@@ -155,7 +155,7 @@ class Feed(EpochIterator):
     def _new_pass(self) -> Batches:
         adapter = self.data_adapter
         if self._leaves:
-            return Rows(self._arrays, self._leaves, adapter._num_samples, adapter.batch_size, self._order())
+            return Rows(self._arrays, self._leaves, adapter._num_samples, adapter.batch_size, self._order)
         if isinstance(adapter, data_adapters.TFDatasetAdapter):
             return Batches(iter(adapter.get_tf_dataset()))
         # These two yield the batches as they are; the NumPy iterator would make sparse ones dense.
@@ -165,12 +165,15 @@ class Feed(EpochIterator):
             return _PythonBatches(iter(adapter._get_iterator()))
         return _PythonBatches(iter(adapter.get_numpy_iterator()))
 
-    def begin_epoch(self) -> tuple[Batches, int | None]:
-        """The batches, and how many of them the epoch takes if that is known."""
+    def begin_epoch(self, group: int = 1) -> tuple[Batches, int | None]:
+        """The batches, and how many of them the epoch takes if that is known.
+
+        As in Keras, `steps_per_epoch` is rounded up to whole groups of `steps_per_execution`.
+        """
         self.data_adapter.on_epoch_begin()
         if self._pass is None:
             self._pass, self._steps_seen = self._new_pass(), 0
-        return self._pass, self.steps_per_epoch or self._num_batches
+        return self._pass, math.ceil((self.steps_per_epoch or 0) / group) * group or self._num_batches
 
     def end_epoch(self, steps: int, stopped: bool) -> None:
         """With `steps_per_epoch`, the next epoch carries on from this one while the data lasts."""

@@ -1,0 +1,207 @@
+import os
+import signal
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+import tightflow as tf
+from support.handles import no_leaks
+from support.oracle import agree
+
+keras, layers = tf.keras, tf.keras.layers
+QUIET = {"shuffle": False, "verbose": 0}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def classifier(*first_layers, inputs=None):
+    keras.utils.set_random_seed(1)
+    inputs = keras.Input([4]) if inputs is None else inputs
+    model = keras.Sequential([inputs, *first_layers, layers.Dense(5, "tanh"), layers.Dense(3)])
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True), metrics=["accuracy"])
+    return model
+
+
+def rows(count):
+    x = normal(count, 4)
+    return x, x[:, :3].argmax(1)
+
+
+def step_by_step(model, x, y, batch_size):
+    for start in range(0, len(x), batch_size):
+        model.train_on_batch(x[start : start + batch_size], y[start : start + batch_size])
+    return model
+
+
+def assert_same_weights(got, want, atol=1e-6):
+    assert int(got.optimizer.iterations) == int(want.optimizer.iterations)
+    for a, b in zip(got.get_weights(), want.get_weights(), strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-4, atol=atol)
+
+
+@pytest.fixture
+def looped(monkeypatch):
+    """Has the compiled loop take over at once, and lists how many steps each of its calls ran."""
+    from keras_tightflow.src.training import looping
+
+    counts, run, repays = [], looping.CompiledLoop.run, looping.Prospects.repays
+
+    def counted(self, *args):
+        result = run(self, *args)
+        counts.append(result[0])
+        return result
+
+    monkeypatch.setattr(looping.CompiledLoop, "run", counted)
+    monkeypatch.setattr(looping.Prospects, "repays", lambda self, steps: repays(self, 10**9))
+    return counts
+
+
+class Slices(keras.utils.PyDataset):
+    def __init__(self, x, y, **options):
+        super().__init__(**options)
+        self.x, self.y = x, y
+
+    def __len__(self):
+        return -(-len(self.x) // 4)
+
+    def __getitem__(self, index):
+        return self.x[4 * index : 4 * index + 4], self.y[4 * index : 4 * index + 4]
+
+
+SOURCES = {
+    "arrays": lambda x, y: {"x": x, "y": y, "batch_size": 4},
+    "tensors": lambda x, y: {"x": tf.constant(x), "y": tf.constant(y), "batch_size": 4},
+    "pandas": lambda x, y: {"x": pd.DataFrame(x), "y": pd.Series(y), "batch_size": 4},
+    "scipy": lambda x, y: {"x": scipy.sparse.csr_matrix(x), "y": y, "batch_size": 4},
+    "sparse": lambda x, y: {"x": tf.sparse.from_dense(x), "y": y, "batch_size": 4},
+    "dataset": lambda x, y: {"x": tf.data.Dataset.from_tensor_slices((x, y)).batch(4)},
+    "generator": lambda x, y: {"x": (Slices(x, y)[i] for i in range(len(Slices(x, y))))},
+    "threads": lambda x, y: {"x": Slices(x, y, workers=2)},
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_fit_equals_single_steps(source):
+    x, y = rows(14)
+    model = classifier()
+    model.fit(**SOURCES[source](x, y), **QUIET)
+    assert_same_weights(model, step_by_step(classifier(), x, y, 4))
+
+
+@pytest.mark.parametrize("source", ["arrays", "dataset"])
+def test_the_compiled_loop_equals_single_steps(source, looped):
+    x, y = rows(4 * 90 + 2)
+    model = classifier()
+    history = model.fit(**SOURCES[source](x, y), **QUIET).history
+    assert sum(looped) > 80
+    watched, each_batch = (
+        classifier(),
+        keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: 0),
+    )
+    want = watched.fit(x, y, batch_size=4, callbacks=[each_batch], **QUIET).history
+    assert_same_weights(model, watched, atol=1e-5)
+    for name, values in want.items():
+        np.testing.assert_allclose(history[name], values, rtol=1e-4)
+
+
+def test_a_bad_label_inside_the_compiled_loop_raises_after_the_batches_before_it(looped):
+    x, y = rows(4 * 90)
+    y[4 * 30 + 1] = 17
+    model = classifier()
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"17.*\[0, 3\)"):
+        model.fit(x, y, batch_size=4, **QUIET)
+    assert sum(looped) > 20
+    want = step_by_step(classifier(), x[: 4 * 30], y[: 4 * 30], 4)
+    for a, b in zip(model.get_weights(), want.get_weights()):
+        np.testing.assert_allclose(a, b, atol=1e-5)
+
+
+def test_seeded_and_shuffled_epochs_agree_with_the_official_package():
+    def program(tf, x, y):
+        keras = tf.keras
+        keras.utils.set_random_seed(3)
+        stack = [keras.layers.Dense(5, "relu"), keras.layers.Dropout(0.3), keras.layers.Dense(3, "softmax")]
+        model = keras.Sequential([keras.Input([4]), *stack])
+        model.compile("adam", "sparse_categorical_crossentropy")
+        history = model.fit(x, y, batch_size=5, epochs=3, validation_split=0.2, verbose=0).history
+        return history, model.get_weights(), [float(model.test_on_batch(x[:n], y[:n])) for n in (3, 9)]
+
+    agree(program, *rows(22), rtol=1e-3)
+
+
+def test_repeated_rows_of_a_sparse_gradient_agree_with_the_official_package():
+    def program(tf):
+        results, plain = {}, dict.fromkeys("Adam RMSprop Adagrad Adamax Nadam Ftrl Lion SGD".split(), {})
+        clipped = [("SGD", {name: 0.5}) for name in ("momentum", "clipnorm", "clipvalue", "global_clipnorm")]
+        for name, options in [*plain.items(), *clipped]:
+            variable = tf.keras.Variable(np.ones((3, 1), "float32"))
+            optimizer = getattr(tf.keras.optimizers, name)(0.1, **options)
+            for indices in [0, 0, 1], [2, 2, 1]:
+                parts = [[1.0], [-2.0], [0.3]], indices, [3, 1]
+                optimizer.apply([tf.IndexedSlices(*map(tf.constant, parts))], [variable])
+            results[f"{name} {options}"] = variable.numpy()
+        return results
+
+    agree(program)
+
+
+@pytest.mark.parametrize("options", [{}, {"momentum": 0.5}, {"momentum": 0.5, "nesterov": True}, None])
+def test_fused_updates_equal_the_optimizers_own(options):
+    def weights(kind):
+        variable, optimizer = keras.Variable(normal(3)), kind(0.1, **options or {})
+        for seed in range(1, 4):
+            optimizer.apply([tf.constant(normal(3, seed=seed))], [variable])
+        return variable.numpy()
+
+    base = keras.optimizers.Adam if options is None else keras.optimizers.SGD
+
+    class Unfused(base):
+        def update_step(self, *args):
+            super().update_step(*args)
+
+    np.testing.assert_allclose(weights(base), weights(Unfused), rtol=1e-5)
+
+
+def test_strings_ragged_and_absent_inputs():
+    words = np.array(["a", "b", "zebra", "a"], object)
+    lookup = layers.StringLookup(vocabulary=["a", "b"], output_mode="one_hot")
+    model = classifier(lookup, inputs=keras.Input([], dtype="string"))
+    model.fit(words, np.array([0, 1, 2, 0]), batch_size=3, **QUIET)
+    np.testing.assert_allclose(model.predict(words, verbose=0), model(tf.constant(words)), atol=1e-6)
+
+    class Total(keras.Model):
+        def call(self, inputs):
+            return tf.reduce_sum(inputs["rows"], 1) + (0.0 if inputs["offset"] is None else inputs["offset"])
+
+    inputs = {"rows": tf.ragged.constant([[1.0, 2.0], [], [4.0]]), "offset": None}
+    np.testing.assert_array_equal(Total().predict(inputs, batch_size=2, verbose=0), [3, 0, 4])
+
+
+def test_a_float64_model_keeps_the_precision_of_a_batch():
+    model = keras.Sequential([keras.Input([1], dtype="float64"), layers.Identity(dtype="float64")])
+    assert model.predict_on_batch(np.array([[1 + 1e-12]]))[0, 0] == 1 + 1e-12
+
+
+def test_ctrl_c_ends_an_endless_epoch():
+    model, (x, y) = classifier(), rows(4)
+    model.train_on_batch(x, y)
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(tf.data.Dataset.from_tensors((x, y)).repeat(), steps_per_epoch=10**9, **QUIET)
+    assert model.predict(x, verbose=0).shape == (4, 3)
+
+
+def test_a_dropped_model_leaves_no_handles():
+    def train():
+        model = classifier()
+        model.fit(*rows(10), batch_size=4, **QUIET)
+        model.predict(normal(40, 4), verbose=0)
+
+    train()
+    with no_leaks(collect=True):
+        train()
