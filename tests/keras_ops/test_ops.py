@@ -112,7 +112,25 @@ def test_embedding_gradients_are_sparse():
         total = ops.sum(layer(np.array([1, -1, 1])))
     gradient = tape.gradient(total, layer.embeddings)
     assert isinstance(gradient, tf.IndexedSlices)
-    np.testing.assert_array_equal(ops.convert_to_numpy(ops.square(gradient))[:, 0], [0, 4, 0, 0, 1])
+    np.testing.assert_array_equal(ops.convert_to_numpy(gradient)[:, 0], [0, 2, 0, 0, 1])
+
+
+def test_ops_on_repeated_rows_give_the_official_results():
+    def program(tf):
+        ops = tf.keras.ops
+        rows = tf.IndexedSlices(
+            tf.constant([[1.0, -2], [3, 4], [5, -6]]), tf.constant([1, 3, 1]), tf.constant([4, 2])
+        )
+        results = [
+            ops.square(rows),
+            ops.abs(rows),
+            ops.clip(rows, -1.5, 2),
+            ops.multiply(rows, 2.0),
+            ops.sum(rows),
+        ]
+        return [tf.convert_to_tensor(result) for result in results]
+
+    agree(program)
 
 
 def test_a_thawed_variable_gets_gradients():

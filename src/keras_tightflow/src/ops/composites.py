@@ -43,9 +43,7 @@ def _aligned(*parts: tuple[Tensor, Tensor]) -> tuple[Tensor, list[Tensor]]:
 def map_elements(compute: Callable[[Tensor], Tensor], x: Any, keeps_zero: bool) -> Any:
     if not (keeps_zero or is_ragged(x)):
         return compute(dense(x))
-    if isinstance(x, IndexedSlices):  # Repeated rows add up, which must happen first.
-        positions, (values,) = _aligned((_positions(x), x.values))
-        return _placed(x, positions, compute(values))
+    # As on Keras's tensorflow backend, repeated rows of IndexedSlices are mapped apart, not summed first.
     return with_values(x, compute(stored_values(x)))
 
 

@@ -12,6 +12,7 @@ from keras_tightflow.src.ops.tensors import (
     to_bool,
     to_float,
     to_number,
+    with_values,
 )
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor
@@ -141,7 +142,13 @@ def _clip(x: Tensor, x_min: Any, x_max: Any) -> Tensor:
     )
 
 
-clip = unary(_clip, to_number)
+_clip_elements = unary(_clip, to_number)
+
+
+def clip(x: Any, x_min: Any, x_max: Any) -> Any:
+    if isinstance(x, tf.IndexedSlices):  # A sparse gradient stays sparse: only its stored rows are clipped.
+        return with_values(x, _clip_elements(x.values, x_min, x_max))
+    return _clip_elements(x, x_min, x_max)
 
 
 def where(condition: Any, x1: Any = None, x2: Any = None) -> Any:
