@@ -82,7 +82,8 @@ def chart(speedups):
         )
         parts.append(f'<text x="{right + 5:.0f}" y="{22 * row + 22}">{ratio:.3g}×</text>')
     style = "background:#fff;font:13px sans-serif"
-    return f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{height}" style="{style}">{"".join(parts)}</svg>\n'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{height}" style="{style}">'
+    return f"{opening}{''.join(parts)}</svg>\n"
 
 
 def main():

@@ -89,9 +89,11 @@ def test_the_switch_the_budget_and_jit_compile_are_obeyed(monkeypatch):
         engine.set_engine_promotion(True)
 
 
-def test_a_function_that_xla_refuses_falls_back():
+def test_a_function_that_xla_refuses_falls_back(monkeypatch):
     concrete = tf.function(lambda s: tf.strings.lower(s)).get_concrete_function(tf.TensorSpec([], tf.string))
-    runner = engine.Runner(concrete._function, expected_calls=10, vouched={"StringLower", "Identity"})
+    monkeypatch.setattr(engine.engine_rule, "survey", lambda _: engine.engine_rule.Survey(1, 1, True, False))
+    runner = engine.Runner(concrete._function)
+    runner.expect(10**6)
     seen = [(runner.run([tf.constant("A")])[0].numpy(), runner.engine) for _ in range(3)]
     assert seen == [(b"a", "xla"), (b"a", "graph"), (b"a", "graph")]
 

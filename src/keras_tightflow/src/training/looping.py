@@ -139,7 +139,7 @@ class CompiledLoop:
 
     def __init__(self, function: Function, captures: list[Any], length: int) -> None:
         self._function, self._captures, self.length = function, captures, length
-        self.usable = engine._claim_compile(function, [])
+        self.usable = engine.claim_compile(function, [])
 
     def run(self, stacks: list[Any], count: int) -> tuple[int, list[Any]]:
         """How many of the first `count` batches it ran, and the last one's outputs."""

@@ -28,16 +28,15 @@ class Step:
             specs,
         )
         self._prospects = Prospects(self.function) if jit_compile is None else None
-        self._attrs: dict[bytes, bytes] | None = None
         self._loop: CompiledLoop | None = None
         self._runners = engine.Runners(self.function, jit_compile)
+        self._runner: engine.Runner | None = None
         self.calls = 0
 
     def __call__(self, tensors: list[Any]) -> list[Any]:
         self.calls += 1
-        if not self.function.effects.written:
-            return self._runners.for_inputs(tensors).run(tensors + self.captures)
-        return self.function.run(tensors + self.captures, self._attrs)
+        runner = self._runner = self._runners.for_inputs(tensors)
+        return runner.run(tensors + self.captures)
 
     def results(self, outputs: Sequence[Any]) -> Any:
         return tracer.pack_results(self.output_specs, outputs)
@@ -49,6 +48,8 @@ class Step:
             return None
         if self._loop is None and prospects.repays(self.calls + steps_to_come):
             self._loop = prospects.compile(self.captures)
+        elif self._loop is None and self._runner is not None:
+            self._runner.expect(steps_to_come)
         return self._loop if self._loop is None or self._loop.usable else None
 
 
@@ -77,9 +78,12 @@ class StepFunction:
 
     def run(self, batch: Any) -> Any:
         if self.runs_python():
-            return getattr(self._model(), self._method)(batch)
+            return self._python_step()(batch)
         step, tensors = self.resolve(batch)
         return step.results(step(tensors))
+
+    def _python_step(self) -> Callable[[Any], Any]:
+        return getattr(self._model(), self._method)
 
     def runs_python(self) -> bool:
         return self.is_eager or tf.config.functions_run_eagerly()
@@ -115,7 +119,7 @@ class StepFunction:
 
     def _trace(self, batch_specs: Any) -> tracer.Trace:
         model: Any = self._model()
-        method = hooks.autograph.convert(getattr(model, self._method))
+        method = hooks.autograph.convert(self._python_step())
         created = []
 
         def note(create: Callable[..., Any], **settings: Any) -> Any:

@@ -4,7 +4,7 @@ cdef extern from "interrupt.h" nogil:
     int interrupt_descriptor
     void chain_interrupt_handler()
 
-cdef tuple BLOCKING_OPS = ("IteratorGetNext", "QueueDequeue", "QueueEnqueue", "ReduceDataset")
+cdef tuple BLOCKING_OPS = ("Collective", "IteratorGetNext", "QueueDequeue", "QueueEnqueue", "ReduceDataset")
 cdef void* cancellation = NULL
 cdef Py_ssize_t calls_made = 0
 cdef Py_ssize_t call_in_progress = 0

@@ -11,7 +11,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tightflow._src.core import attrs
@@ -20,6 +20,8 @@ from tightflow._src.native import errors, runtime
 from tightflow._src.tracing import engine_rule
 
 GRAPH, INLINE, GRAPPLER, XLA = "graph", "inline", "grappler", "xla"
+
+MIXED = "mixed"  # The graph executor, with some parts handed to XLA.
 
 CALLS_BEFORE_SURVEY = 100
 MAX_COMPILES = 64
@@ -51,7 +53,7 @@ def _shapes(inputs: Sequence[Any]) -> tuple[Any, ...]:
     return tuple([tensor._dims for tensor in inputs])
 
 
-def _claim_compile(function: Function, inputs: Sequence[Any]) -> bool:
+def claim_compile(function: Function, inputs: Sequence[Any]) -> bool:
     key = function.name, _shapes(inputs)
     with _lock:
         if len(_compiled) < MAX_COMPILES:
@@ -62,63 +64,66 @@ def _claim_compile(function: Function, inputs: Sequence[Any]) -> bool:
 class Runner:
     """Runs one function on eager inputs of one set of shapes, unseen by tapes, and promotes it when hot."""
 
-    def __init__(
-        self,
-        function: Function,
-        jit_compile: bool | None = None,
-        expected_calls: int = 0,
-        steps_per_call: int = 1,
-        vouched: Collection[str] = (),
-    ) -> None:
-        """A caller that knows `expected_calls` gets the engine that they deserve from the second call on.
-
-        For a function that loops `steps_per_call` times, `vouched` must list "While", and any op type
-        whose run-time checks the caller has done already, such as those of labels.
-        """
+    def __init__(self, function: Function, jit_compile: bool | None = None) -> None:
         self.function, self._jit_compile = function, jit_compile
-        self._expected_calls, self._steps_per_call, self._vouched = expected_calls, steps_per_call, vouched
         self._engine = XLA if function.must_compile else GRAPH
+        self._promoted: Function | None = None
         self._attrs: dict[bytes, bytes] | None = None
-        self._calls = 0
-        self._next_review = _NEVER if function.must_compile else 1 if expected_calls else CALLS_BEFORE_SURVEY
+        self._calls = self._expected_calls = 0
+        self._next_review: float = _NEVER if function.must_compile else CALLS_BEFORE_SURVEY
+
+    def expect(self, calls: int) -> None:
+        """Counts calls that are sure to come towards repaying a compile."""
+        self._expected_calls = self._calls + calls
 
     @property
     def engine(self) -> str:
-        return self._engine if _promoting or self._attrs is None else GRAPH
+        return self._engine if _promoting or self.function.must_compile else GRAPH
 
     def run(self, inputs: Sequence[Any]) -> list[Any]:
-        outputs: list[Any] | None = None
-        if promoted := self._attrs is not None and _promoting:
-            try:
-                outputs = self.function.run(inputs, self._attrs)
-            except errors.OpError:
-                # Nothing has changed yet: XLA refuses before it starts, and the others only read.
-                # If the inputs are at fault, the graph executor will say which op failed.
-                outputs = None
-        if outputs is None:
-            outputs = self.function.run(inputs)
-            if promoted:
-                self._engine, self._attrs, self._next_review = GRAPH, None, _NEVER
+        if self._attrs is None or not _promoting:
+            outputs = (_promoting and self._promoted or self.function).run(inputs)
+        else:
+            outputs = self._run_promoted(inputs)
         self._calls += 1
-        if self._calls >= self._next_review and _promoting:
+        if _promoting and (self._calls >= self._next_review or self._expected_calls >= self._next_review):
             self._review(inputs)
         return outputs
 
+    def _run_promoted(self, inputs: Sequence[Any]) -> list[Any]:
+        try:
+            return self.function.run(inputs, self._attrs)
+        except errors.OpError:
+            pass  # Nothing has changed yet: XLA refuses before it starts, and the others only read.
+        # If the inputs are at fault, the graph executor says which op failed.
+        outputs = self.function.run(inputs)
+        self._engine, self._attrs, self._next_review = GRAPH, None, _NEVER
+        return outputs
+
+    def _is_due(self, calls: float) -> bool:
+        """Whether that many calls are made or expected; if not, the next review is then."""
+        if max(self._calls, self._expected_calls) < calls:
+            self._next_review = min(self._next_review, calls)
+            return False
+        return True
+
     def _review(self, inputs: Sequence[Any]) -> None:
         self._next_review = _NEVER
-        found = engine_rule.survey(self.function, self._vouched)
+        found, may_compile = engine_rule.survey(self.function), self._jit_compile is None
         if not found.compilable and engine_rule.gains_from_grappler(self.function):
             self._use(GRAPPLER, "config_proto", "string", runtime.config.SerializeToString())
             return
-        largest = max([found.largest, *map(math.prod, _shapes(inputs))])
-        # A looping function holds the data of all its steps, so its caller judges the size of one.
-        if largest > engine_rule.SMALL_TENSOR and self._steps_per_call == 1:
+        if may_compile and not found.compilable and self.function.effects.written:
+            from tightflow._src.tracing.compiled_parts.rewriting import Rewrite
+
+            rewrite = Rewrite(self.function)
+            if self._is_due(rewrite.calls_to_repay()):
+                self._engine, self._promoted = MIXED, rewrite.apply(lambda part: claim_compile(part, []))
             return
-        if found.compilable and self._jit_compile is None:
-            due = found.calls_to_repay_xla(self._steps_per_call)
-            if max(self._calls, self._expected_calls) < due:
-                self._next_review = due
-            elif _claim_compile(self.function, inputs):
+        if max([found.largest, *map(math.prod, _shapes(inputs))]) > engine_rule.SMALL_TENSOR:
+            return
+        if may_compile and found.compilable and self._is_due(found.calls_to_repay_xla()):
+            if claim_compile(self.function, inputs):
                 self._use(XLA, XLA_MUST_COMPILE, "bool", True)
                 return
         if found.inlinable:

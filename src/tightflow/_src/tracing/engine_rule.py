@@ -58,8 +58,8 @@ class Survey(NamedTuple):
     compilable: bool
     inlinable: bool
 
-    def calls_to_repay_xla(self, steps_per_call: int = 1) -> int:
-        saved = _SAVED_PER_CALL + _SAVED_PER_OP * self.ops * steps_per_call
+    def calls_to_repay_xla(self) -> int:
+        saved = _SAVED_PER_CALL + _SAVED_PER_OP * self.ops
         return int((_COMPILE + _COMPILE_PER_OP * self.ops) / saved)
 
 

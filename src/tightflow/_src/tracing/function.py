@@ -27,6 +27,13 @@ from tightflow._src.tracing.parameters import Parameters
 from tightflow._src.tracing.trace_cache import TraceCache
 
 _run_eagerly = False
+_substitute: Callable[[Any], Any] | None = None
+
+
+def substitute_calls(substitute: Callable[[Any], Any]) -> None:
+    """From now on, `substitute(function)` may give a callable that answers a call in place of its traces."""
+    global _substitute
+    _substitute = substitute
 
 
 def run_functions_eagerly(run_eagerly: bool) -> None:
@@ -122,6 +129,8 @@ class PolymorphicFunction(Trackable):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if _run_eagerly:
             return self._call_python(args, kwargs)
+        if _substitute is not None and (other := _substitute(self)) is not None:
+            return other(*args, **kwargs)
         tensors: list[Any] = []
         key = None if thread_state().tapes or current_graph() is not None else call_key(args, kwargs, tensors)
         shortcut = self._cache.shortcuts.get(key)

@@ -101,7 +101,7 @@ def import_into_graph(
 def _write_collection(key: str, items: list[Any], collection: Any) -> None:
     for item in items:
         if key in _VARIABLE_KEYS and isinstance(item, tf.Variable):
-            collection.bytes_list.value.append(variables.to_definition(item).SerializeToString())
+            collection.bytes_list.value.append(item.to_proto().SerializeToString())
         elif key == GraphKeys.SAVERS or key in _MESSAGE_KEYS:
             collection.bytes_list.value.append(getattr(item, "saver_def", item).SerializeToString())
         elif isinstance(item, (tf.Tensor, tf.Operation, tf.Variable)):

@@ -7,6 +7,7 @@ import tightflow as tf
 from tightflow._src.core import scopes
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import TensorLike
+from tightflow._src.saving.object_graph import slot_child
 from tightflow._src.v1.graph_state import GraphKeys, add_to_collection, trainable_variables
 from tightflow._src.v1.variables import ReferenceVariable
 
@@ -155,6 +156,7 @@ class Optimizer(tf.Module):
             slots[var.ref()] = make_slot(
                 var, op_name, lambda: tf.fill(shape, tf.constant(value, var.dtype.base_dtype))
             )
+            self._child_added(slot_child(var, slot_name), slots[var.ref()])
         return slots[var.ref()]
 
     def get_slot(self, var: Any, name: str) -> Any:

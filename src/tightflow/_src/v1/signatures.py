@@ -128,6 +128,7 @@ _MOVED = {
     "multinomial": "random.categorical",
     "set_random_seed": "random.set_seed",
     "softmax_cross_entropy_with_logits_v2": "nn.softmax_cross_entropy_with_logits",
+    "sparse_concat": "sparse.concat",
     "sparse_tensor_dense_matmul": "sparse.sparse_dense_matmul",
     "sparse_tensor_to_dense": "sparse.to_dense",
     "string_to_number": "strings.to_number",

@@ -5,7 +5,6 @@ from typing import Any
 import tightflow as tf
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import Tensor, TensorLike
-from tightflow._src.native import protos
 from tightflow._src.state import variable as state
 from tightflow._src.v1.graph_state import GraphKeys
 
@@ -99,18 +98,10 @@ class ReferenceVariable(state.Variable):
     def _scatter(self, op: Any, indices: TensorLike, values: TensorLike, name: str | None) -> Any:
         return getattr(raw, op.type.removeprefix("Resource"))(self.handle, indices, values, name=name)
 
-
-def to_definition(variable: state.Variable) -> Any:
-    return protos.VariableDef(
-        variable_name=variable.handle.name,
-        initializer_name=variable.initializer.name,
-        snapshot_name=variable._snapshot.name,
-        initial_value_name=getattr(variable.initial_value, "name", ""),
-        is_resource=not isinstance(variable, ReferenceVariable),
-        trainable=variable.trainable,
-        synchronization=variable.synchronization.value,
-        aggregation=variable.aggregation.value,
-    )
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        if (definition := super().to_proto(export_scope)) is not None:
+            definition.is_resource = False
+        return definition
 
 
 def from_definition(definition: Any, import_scope: str | None) -> state.Variable:

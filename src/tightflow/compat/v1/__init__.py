@@ -58,6 +58,7 @@ if TYPE_CHECKING:
         RunMetadata as RunMetadata,
         RunOptions as RunOptions,
         Summary as Summary,
+        SummaryMetadata as SummaryMetadata,
     )
     from tightflow._src.ops.sparse.tensor import SparseTensorValue as SparseTensorValue
     from tightflow._src.tracing.wrapped import wrap_function as wrap_function
@@ -202,6 +203,7 @@ if TYPE_CHECKING:
         set_random_seed as set_random_seed,
         shape as shape,
         size as size,
+        sparse_concat as sparse_concat,
         sparse_tensor_dense_matmul as sparse_tensor_dense_matmul,
         sparse_tensor_to_dense as sparse_tensor_to_dense,
         squared_difference as squared_difference,
