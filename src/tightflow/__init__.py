@@ -55,5 +55,7 @@ if TYPE_CHECKING:
     from tightflow._names.modules import *  # noqa: F403
     from tightflow._names.numerics import *  # noqa: F403
     from tightflow._names.system import *  # noqa: F403
+
+    __version__: str
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

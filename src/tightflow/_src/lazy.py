@@ -15,7 +15,7 @@ from typing import Any
 
 @functools.cache
 def listed_names(module: str) -> dict[str, tuple[str, str]]:
-    """Public name -> (module that defines it, name there). Later lines win, as imports do."""
+    """Public name -> (module that defines it, name there). A name that is spelled out wins over a `*`."""
     spec = importlib.util.find_spec(module)
     assert spec is not None and spec.origin is not None
     with open(spec.origin, "rb") as file:
@@ -27,7 +27,7 @@ def listed_names(module: str) -> dict[str, tuple[str, str]]:
                 continue
             for alias in line.names:
                 if alias.name == "*":
-                    names |= listed_names(line.module)
+                    names = listed_names(line.module) | names
                 else:
                     names[alias.asname or alias.name] = line.module, alias.name
     return names

@@ -239,8 +239,10 @@ def batch_normalization(
                 if (update := average.assign_sub(rate * (average - value), read_value=False)) is not None:
                     add_to_collection(GraphKeys.UPDATE_OPS, update)
         spread = [1 if other in others else -1 for other in range(rank)]
-        parts = [None if part is None else tf.reshape(part, spread) for part in (mean, variance, beta, gamma)]
-        return tf.nn.batch_normalization(x, *parts, epsilon)
+        parts: Any = [
+            None if part is None else tf.reshape(part, spread) for part in (mean, variance, beta, gamma)
+        ]
+        return tf.nn.batch_normalization(x, parts[0], parts[1], parts[2], parts[3], epsilon)
 
 
 def _unregularized(variable: Any) -> None:

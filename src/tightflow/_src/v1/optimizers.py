@@ -26,6 +26,8 @@ class Optimizer(tf.Module):
     """
 
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)
+    _slots: dict[str, dict[Any, Any]]
+    _shared: dict[Any, Any]
 
     def __init__(
         self, use_locking: bool, name: str, use_own_namescope_for_non_slot_vars: bool = False

@@ -39,7 +39,7 @@ def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any])
     described = [
         {key: build_tensor_info(tensor) for key, tensor in side.items()} for side in (inputs, outputs)
     ]
-    return build_signature_def(*described, method_name=model_files.PREDICT_METHOD_NAME)
+    return build_signature_def(described[0], described[1], model_files.PREDICT_METHOD_NAME)
 
 
 class Builder:

@@ -94,7 +94,8 @@ class Saver:
         )
 
     def _assignments(self, path: Any) -> list[Any]:
-        variables, done = self._variables, []
+        variables = self._variables
+        done: list[Any] = []
         for group in [[key] for key in variables] if self._sequential else [list(variables)]:
             with tf.control_dependencies(done[-1:]):
                 values = raw.RestoreV2(
@@ -170,7 +171,7 @@ class Saver:
 
     def _note(self, prefix: str, latest_filename: str | None, meta_graph_suffix: str) -> None:
         kept = [entry for entry in self._kept if entry[0] != prefix] + [(prefix, time.time())]
-        limit = self._settings["max_to_keep"]
+        limit = int(self._settings["max_to_keep"])
         expired, self._kept = (kept[:-limit], kept[-limit:]) if limit else ([], kept)
         checkpoint_state.update_checkpoint_state(
             os.path.dirname(prefix),
@@ -202,8 +203,8 @@ class Saver:
                     {self.saver_def.filename_tensor_name: os.fspath(save_path)},
                 )
         except errors.OpError as error:
-            raise type(error)(
-                None, None, f"Cannot restore from the checkpoint {save_path}: {error.message}"
+            raise errors.from_status(
+                error.error_code, f"Cannot restore from the checkpoint {save_path}: {error.message}"
             ) from None
 
     def export_meta_graph(

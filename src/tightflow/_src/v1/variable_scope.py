@@ -131,7 +131,7 @@ def variable_scope(
             scope, label = dataclasses.replace(name_or_scope), name_or_scope.name.rpartition("/")[2]
             position.opened = set(opened)  # What is opened inside counts only until this block ends.
         else:
-            label = default_name if name_or_scope is None else name_or_scope
+            label = name_or_scope if name_or_scope is not None else default_name or ""
             name, number = _joined(outer.name, label), 0
             while name_or_scope is None and name in opened:
                 number += 1

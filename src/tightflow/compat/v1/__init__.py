@@ -5,16 +5,6 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow._names.arrays import *  # noqa: F403
-    from tightflow._names.composites import *  # noqa: F403
-    from tightflow._names.control import *  # noqa: F403
-    from tightflow._names.core import *  # noqa: F403
-    from tightflow._names.functions import *  # noqa: F403
-    from tightflow._names.modules import *  # noqa: F403
-    from tightflow._names.numerics import *  # noqa: F403
-    from tightflow._names.system import *  # noqa: F403
-
-    # isort: split
     from tightflow import (
         audio as audio,
         autograph as autograph,
@@ -255,5 +245,15 @@ if TYPE_CHECKING:
         summary as summary,
         train as train,
     )
+
+    # isort: split
+    from tightflow._names.arrays import *  # noqa: F403
+    from tightflow._names.composites import *  # noqa: F403
+    from tightflow._names.control import *  # noqa: F403
+    from tightflow._names.core import *  # noqa: F403
+    from tightflow._names.functions import *  # noqa: F403
+    from tightflow._names.modules import *  # noqa: F403
+    from tightflow._names.numerics import *  # noqa: F403
+    from tightflow._names.system import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

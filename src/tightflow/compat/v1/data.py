@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow.data import *  # noqa: F403
-
-    # isort: split
     from tightflow._src.data.graph_iterators import (
         Iterator as Iterator,
         get_output_shapes as get_output_shapes,
@@ -15,5 +12,8 @@ if TYPE_CHECKING:
         make_initializable_iterator as make_initializable_iterator,
         make_one_shot_iterator as make_one_shot_iterator,
     )
+
+    # isort: split
+    from tightflow.data import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow.image import *  # noqa: F403
-
-    # isort: split
     from tightflow._src.v1.legacy_ops import (
         ResizeMethod as ResizeMethod,
         resize as resize,
@@ -15,5 +12,8 @@ if TYPE_CHECKING:
         resize_images as resize_images,
         resize_nearest_neighbor as resize_nearest_neighbor,
     )
+
+    # isort: split
+    from tightflow.image import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow.ragged import *  # noqa: F403
+    from tightflow._src.ops.ragged.tensor import RaggedTensorValue as RaggedTensorValue
 
     # isort: split
-    from tightflow._src.ops.ragged.tensor import RaggedTensorValue as RaggedTensorValue
+    from tightflow.ragged import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow.train import *  # noqa: F403
-
-    # isort: split
     from tightflow._src.ops.io.files import write_graph as write_graph
     from tightflow._src.saving.checkpoint_state import checkpoint_exists as checkpoint_exists
     from tightflow._src.v1.meta_graph import export_meta_graph as export_meta_graph
@@ -38,5 +35,8 @@ if TYPE_CHECKING:
         get_or_create_global_step as get_or_create_global_step,
         global_step as global_step,
     )
+
+    # isort: split
+    from tightflow.train import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

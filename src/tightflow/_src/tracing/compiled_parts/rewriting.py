@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from tightflow._src.core import config, dtypes, scopes, tracer
 from tightflow._src.core.effects import order_effects
@@ -85,7 +86,7 @@ class Rewrite:
 
 
 def _compile(graph: FuncGraph, part: Part, may_compile: Callable[[Function], bool]) -> Function | None:
-    specs = [type_spec_from_value(graph._tensor(source)) for source in part.inputs]
+    specs: list[Any] = [type_spec_from_value(graph._tensor(source)) for source in part.inputs]
     body = tracer.trace(part.body, "part", specs).graph
     function = Function.from_graph(
         body, dict.fromkeys((XLA_MUST_COMPILE, "_noinline"), protos.AttrValue(b=True))

@@ -5,9 +5,6 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
-    from tightflow.nn import *  # noqa: F403
-
-    # isort: split
     from tightflow._src.ops.nn.normalization import fused_batch_norm as fused_batch_norm
     from tightflow._src.v1.legacy_ops import (
         dropout as dropout,
@@ -39,5 +36,8 @@ if TYPE_CHECKING:
         weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits,
     )
     from tightflow.compat.v1.nn import rnn_cell as rnn_cell
+
+    # isort: split
+    from tightflow.nn import *  # noqa: F403
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)
