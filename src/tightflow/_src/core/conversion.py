@@ -123,6 +123,7 @@ def _as_literal(value: Any) -> Any:
         return _stack_arrays(value)
     if isinstance(value, Dimension):
         return value.value
+    base: Any
     for base in (int, float, complex):
         if isinstance(value, base):
             return base(value)

@@ -24,6 +24,7 @@ def import_graph_def(
     input_map: Mapping[str, Any] | None = None,
     return_elements: Sequence[str] | None = None,
     name: str | None = None,
+    op_dict: Any = None,
     producer_op_list: Any = None,
 ) -> list[Any] | None:
     """Copies a GraphDef's operations into the current graph, under the scope `name` ("import").
@@ -38,6 +39,8 @@ def import_graph_def(
         isinstance(k, str | bytes) for k in input_map or ()
     ):
         raise TypeError("Argument `input_map` must be a dictionary from tensor names to tensors.")
+    if op_dict is not None:
+        raise ValueError("`op_dict` is not supported: ops are looked up in the loaded library.")
     wanted = None if return_elements is None else list(return_elements)
     if not all(isinstance(element, str | bytes) for element in wanted or ()):
         raise TypeError("Argument `return_elements` must be a list of strings.")

@@ -91,7 +91,7 @@ def _first_parting(
     ]
     if not any(unmatched):
         return None
-    first = next(iter(unmatched[0]), None)
+    first: Any = next(iter(unmatched[0]), None)
 
     def likeness(node: Any) -> tuple[bool, ...]:
         inputs = [[side.source(r, d) for r in n.input] for side, d, n in zip(sides, digests, (first, node))]
@@ -106,7 +106,7 @@ def _first_parting(
         ours, theirs = (side.attributes(node) for side, node in zip(sides, pair))
         differing = [key for key in sorted({*ours, *theirs}) if ours.get(key) != theirs.get(key)]
         for names in zip(*map(_called, pair)) if depth < 50 else ():
-            inner = [side.functions.get(name) for side, name in zip(sides, names)]
+            inner: list[Any] = [side.functions.get(name) for side, name in zip(sides, names)]
             if None not in inner and (
                 found := _first_parting(sides, [f.node_def for f in inner], inner, depth + 1)
             ):

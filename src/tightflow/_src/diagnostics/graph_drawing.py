@@ -40,7 +40,8 @@ class _Box:
 
 
 def _arrange(box: _Box) -> None:
-    rows, depths = collections.defaultdict(list), {}
+    rows: dict[int, list[_Box]] = collections.defaultdict(list)
+    depths: dict[_Box, int] = {}
     for child in box.children.values():
         _arrange(child)
         depths[child] = 1 + max((depths.get(source, -1) for source in child.sources), default=-1)
@@ -89,7 +90,8 @@ def draw(contents: Contents) -> str:
     while depth > 1 and len({tuple(path[:depth]) for path, _ in paths.values()}) > MOST_BOXES:
         depth -= 1
     scopes = {tuple(path[:end]) for path, _ in paths.values() for end in range(1, min(len(path), depth))}
-    root, trails, edges = _Box(""), {}, {}
+    root, trails = _Box(""), {}
+    edges: dict[tuple[_Box, _Box], None] = {}
     for key, (path, node) in paths.items():
         trail = trails[key] = [root]
         # An op that shares its name with a scope goes inside that scope.

@@ -19,6 +19,10 @@ class Buffer(ctypes.Structure):
 
     _fields_ = [("data", ctypes.c_void_p), ("length", ctypes.c_size_t), ("deallocator", ctypes.c_void_p)]
 
+    @property
+    def _as_parameter_(self) -> Any:
+        return ctypes.byref(self)
+
 
 _TYPES: dict[str, Any] = {
     "void": None,
@@ -93,9 +97,9 @@ def read_buffer(function: Callable[..., Any], *arguments: Any) -> bytes:
     return contents
 
 
-def lend_buffer(contents: bytes) -> Any:
-    """A TF_Buffer argument over `contents`, which must outlive the call."""
-    return ctypes.byref(Buffer(ctypes.cast(contents, ctypes.c_void_p), len(contents), None))
+def lend_buffer(contents: bytes) -> Buffer:
+    """A TF_Buffer over `contents`, which must outlive it."""
+    return Buffer(ctypes.cast(ctypes.c_char_p(contents), ctypes.c_void_p), len(contents), None)
 
 
 def int64_array(values: Sequence[int]) -> Any:

@@ -24,7 +24,7 @@ cdef object arithmetic(Direct which, str name, left, right):
         return hooks.operators.binary(name, left, right)
     kind = dtype_kinds[known.type_enum]
     if (kind == FLOAT_KIND or (kind == INT_KIND and which != DIVIDE)) and thread_state().building() is None:
-        if type(other) is float or type(other) is int:
+        if type(other) is int or (type(other) is float and kind == FLOAT_KIND):
             other = convert_input(other, known.type_enum)
         if isinstance(other, Handle):
             if operator_ops[which] is None:

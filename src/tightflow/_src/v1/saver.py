@@ -252,4 +252,6 @@ def import_meta_graph(
     return Saver(variables) if variables else None
 
 
-NewCheckpointReader = bundle.CheckpointReader
+def NewCheckpointReader(filepattern: Any) -> bundle.CheckpointReader:
+    """A reader for the tensors of the checkpoint with this prefix."""
+    return bundle.CheckpointReader(filepattern)

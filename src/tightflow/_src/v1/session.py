@@ -24,7 +24,7 @@ class _Options:
 
     def __init__(self, options: Any) -> None:
         self._contents = options.SerializeToString()
-        self._buffer = capi.Buffer(ctypes.cast(self._contents, ctypes.c_void_p), len(self._contents), None)
+        self._buffer = capi.lend_buffer(self._contents)
         self.address = ctypes.addressof(self._buffer)
 
 
