@@ -15,6 +15,8 @@ from tightflow._src.native import _eager, capi
 TensorLike = Any
 """A tensor, or anything that `convert_to_tensor` takes."""
 
+_DLPACK_HOST = (1, 0)
+
 
 class Reference:
     """A hashable stand-in for a tensor or variable, compared by identity."""
@@ -129,6 +131,18 @@ class EagerTensor(_eager.Handle, Tensor):
                 "A tensor becomes a writable array only by copying; np.from_dlpack gives a view."
             )
         return self._array() if dtype is None else self._array().astype(dtype, copy=False)
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        from tightflow._src.core import dlpack
+
+        if stream is not None or dl_device not in (None, _DLPACK_HOST):
+            raise BufferError("Tensors are exported in host memory, which has no streams.")
+        return dlpack.export(self, max_version, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
 
     def __len__(self) -> int:
         if not self._dims:
