@@ -25,6 +25,8 @@ hooks.provide(
     autograph="tracing.autograph",
     backprop="autodiff.backprop",
     ragged="ops.ragged.overrides",
+    # For losses, which are divided among replicas.
+    replicas="distribute.context",
     # For Dataset.save and load, which store an element spec.
     structures="saving.structures",
 )
