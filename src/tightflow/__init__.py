@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         dtypes as dtypes,
         errors as errors,
         experimental as experimental,
+        graph_util as graph_util,
         hub as hub,
         image as image,
         io as io,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         memory as memory,
         nest as nest,
         nn as nn,
+        quantization as quantization,
         queue as queue,
         ragged as ragged,
         random as random,
@@ -57,5 +59,11 @@ if TYPE_CHECKING:
     from tightflow._names.system import *  # noqa: F403
 
     __version__: str
+    from tightflow.keras import (  # type: ignore[attr-defined]
+        initializers as initializers,
+        losses as losses,
+        metrics as metrics,
+        optimizers as optimizers,
+    )
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

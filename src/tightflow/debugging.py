@@ -39,5 +39,10 @@ if TYPE_CHECKING:
         assert_positive as assert_positive,
         check_numerics as check_numerics,
     )
+    from tightflow._src.tracing.settings import (
+        disable_traceback_filtering as disable_traceback_filtering,
+        enable_traceback_filtering as enable_traceback_filtering,
+        is_traceback_filtering_enabled as is_traceback_filtering_enabled,
+    )
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

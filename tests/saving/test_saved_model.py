@@ -242,7 +242,7 @@ def test_options(tmp_path):
     loaded = tf.saved_model.load(tmp_path, options=options)
     assert not loaded.weight.is_initialized()
     tf.train.Checkpoint(loaded).restore(str(tmp_path))
-    assert float(loaded.function_aliases["main"][0](tf.constant(4.0))) == 8
+    assert float(loaded.function_aliases["main"](tf.constant(4.0))) == 8
     with pytest.raises(ValueError, match="save_debug_info"):
         tf.saved_model.SaveOptions(save_debug_info=True)
 

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
         functions_run_eagerly as functions_run_eagerly,
         run_functions_eagerly as run_functions_eagerly,
     )
-    from tightflow.config import experimental as experimental, threading as threading
+    from tightflow._src.tracing.settings import (
+        experimental_functions_run_eagerly as experimental_functions_run_eagerly,
+        experimental_run_functions_eagerly as experimental_run_functions_eagerly,
+    )
+    from tightflow.config import experimental as experimental, optimizer as optimizer, threading as threading
 else:
     __getattr__, __dir__ = _lazy.attach(__name__)

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
         set_memory_growth as set_memory_growth,
         set_visible_devices as set_visible_devices,
     )
+    from tightflow._src.core.config_extras import (
+        VirtualDeviceConfiguration as VirtualDeviceConfiguration,
+        get_virtual_device_configuration as get_virtual_device_configuration,
+        set_virtual_device_configuration as set_virtual_device_configuration,
+    )
     from tightflow._src.tracing.engine import (
         get_engine_promotion as get_engine_promotion,
         set_engine_promotion as set_engine_promotion,

@@ -5,6 +5,12 @@ from typing import TYPE_CHECKING
 from tightflow._src import lazy as _lazy
 
 if TYPE_CHECKING:
+    from tightflow._src.core.dtypes import (
+        float8_e4m3fn as float8_e4m3fn,
+        float8_e5m2 as float8_e5m2,
+        int4 as int4,
+        uint4 as uint4,
+    )
     from tightflow._src.data.optional import Optional as Optional
     from tightflow.experimental import dlpack as dlpack, numpy as numpy
 else:

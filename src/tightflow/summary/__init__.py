@@ -17,6 +17,11 @@ if TYPE_CHECKING:
         should_record_summaries as should_record_summaries,
         write as write,
     )
+    from tightflow._src.summary.traces import (
+        trace_export as trace_export,
+        trace_off as trace_off,
+        trace_on as trace_on,
+    )
     from tightflow._src.summary.writers import (
         SummaryWriter as SummaryWriter,
         create_file_writer as create_file_writer,

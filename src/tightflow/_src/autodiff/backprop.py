@@ -131,7 +131,8 @@ def backpropagate(
     kept = set(map(id, sources))
     while path:
         record, wanted = path.pop()
-        upstream, used = [], False
+        upstream: list[Any] = []
+        used = False
         for output in record.outputs:
             key = id(output)
             parts = pending.pop(key, None)

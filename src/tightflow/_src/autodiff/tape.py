@@ -42,7 +42,7 @@ def source_tensor(value: Any) -> Tensor:
 
 def shaped_like(source: Any, gradient: Any) -> Any:
     """The gradient of `differentiable_part(source)`, as a composite like `source` if that is one."""
-    if gradient is None or not isinstance(source, CompositeTensor):
+    if gradient is None or not nest.is_composite(source):
         return gradient
     inner = shaped_like(source.values, convert_to_tensor(gradient))
     if isinstance(source, IndexedSlices):

@@ -108,7 +108,7 @@ def py_function(func: Any = None, inp: Any = None, Tout: Any = None, name: str |
         operation = callback.add_to_graph(inputs, name=name or "EagerPyFunc")
         if not specs:
             return operation
-        outputs = operation.outputs[:-1]
+        outputs = [*operation.outputs[:-1]]
         for tensor, part in zip(outputs, parts):
             tensor.set_shape(part.shape)
     results = nest.pack_sequence_as(specs, outputs, expand_composites=True)

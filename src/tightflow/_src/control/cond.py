@@ -67,7 +67,7 @@ def join_branches(selector: Tensor, graphs: Sequence[Subgraph], results: Sequenc
             values = [column[index] for column in columns if column[index] is not None]
             graph.outputs = nest.flatten(values, expand_composites=True)
     outputs = iter(add_branches(selector, graphs, all_captures(graphs), name))
-    leaves = []
+    leaves: list[Any] = []
     for (first, *others), spec in zip(columns, specs):
         if spec is None:
             leaves.append(None)

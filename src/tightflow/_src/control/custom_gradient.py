@@ -42,7 +42,9 @@ def source_of(value: Any) -> Tensor | None:
         value = value.values
     if not isinstance(value, _eager.Operand) and hasattr(value, "__tf_tensor__"):
         value = getattr(value, "_value", None)  # A Keras variable.
-    return value if isinstance(value, Tensor) else value.handle if isinstance(value, _eager.Operand) else None
+    if isinstance(value, Tensor):
+        return value
+    return getattr(value, "handle", None) if isinstance(value, _eager.Operand) else None
 
 
 def _with_tensor(value: Any, tensor: Tensor) -> Any:

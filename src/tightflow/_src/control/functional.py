@@ -30,8 +30,8 @@ def counted_loop(
     """Repeats `state, tensors = step(index, state)`; gives the last state, and each of `tensors` stacked."""
     if executing_eagerly() and int(count):
         rows = []
-        for index in range(int(count)):
-            state, row = step(index, state)
+        for number in range(int(count)):
+            state, row = step(number, state)
             rows.append(row)
         return state, [raw.Pack(column) for column in zip(*rows)]
     if executing_eagerly():
@@ -39,14 +39,14 @@ def counted_loop(
         _, specs = trace(lambda index: list(step(index, state)[1]), "step", [TensorSpec([], dtypes.int32)])
         return state, [zeros([0, *(extent or 0 for extent in s.shape._dims or ())], s.dtype) for s in specs]
     size = count if isinstance(count, int) else None
-    count, variables, body = convert_to_tensor(count), LoopVariables(state), Subgraph("while_body")
-    counting = [constant(0, name="loop_counter"), count]
+    limit, variables, body = convert_to_tensor(count), LoopVariables(state), Subgraph("while_body")
+    counting = [constant(0, name="loop_counter"), limit]
     with body.building():
         index, most = map(body.argument_like, counting)
         state, row = step(index, variables.add_arguments(body))
         results = variables.next_values(state)
     shapes = [item.shape if infer_shape else UNKNOWN for item in row]
-    lists = [tensor_lists.reserve(count, item.dtype.base_dtype, known) for item, known in zip(row, shapes)]
+    lists = [tensor_lists.reserve(limit, item.dtype.base_dtype, known) for item, known in zip(row, shapes)]
     with body.building():
         filled = [
             raw.TensorListSetItem(body.argument_like(empty), index, item) for empty, item in zip(lists, row)
@@ -218,7 +218,8 @@ def vectorized_map(
     It always runs as a loop, so it costs what `map_fn` does, accepts every op and has nothing to warn of.
     """
     with op_scope(None, "vectorized_map"):
-        rows, outline = _Rows(elems, broadcast=True), []
+        rows = _Rows(elems, broadcast=True)
+        outline: list[Any] = []
 
         def step(index: Any, state: Any) -> tuple[Any, list[Tensor]]:
             result = nest.map_structure(lambda v: None if v is None else as_value(v), fn(rows.at(index)))

@@ -44,7 +44,7 @@ def tapes_of(graph: Graph) -> tuple[_eager.Tape, ...]:
     while current is not graph:
         if not isinstance(current, Subgraph):
             return ()
-        current, tapes = current.outer_graph, current.outer_tapes
+        tapes, current = current.outer_tapes, current.outer_graph
     return tapes
 
 

@@ -48,7 +48,7 @@ def _lines(path: str, dialect: _Dialect) -> Iterator[str]:
 
 def _rows(path: str, dialect: _Dialect) -> Iterator[tuple[int, list[str]]]:
     """Each row, header included, with its line number."""
-    quoting = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
     reader = csv.reader(_lines(path, dialect), delimiter=dialect.delimiter, quoting=quoting)
     try:
         for row in reader:

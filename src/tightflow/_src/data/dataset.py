@@ -26,6 +26,7 @@ from tightflow._src.data.functions import from_user
 from tightflow._src.data.iterators import Iterator, NumpyIterator, keep_alive
 from tightflow._src.data.optional import OptionalSpec
 from tightflow._src.data.options import Options
+from tightflow._src.data.resampling import resampled
 from tightflow._src.data.stage import (
     AUTOTUNE,
     INFINITE_CARDINALITY,
@@ -310,6 +311,21 @@ class Dataset(CompositeTensor, Trackable):
     def scan(self, initial_state: Any, scan_func: ElementFn, name: str | None = None) -> Dataset:
         """A map with state: `scan_func(state, element)` gives the new state and the output."""
         return from_stage(mapping.scan(self._stage, initial_state, from_user(scan_func, "scan_func"), name))
+
+    def rejection_resample(
+        self,
+        class_func: ElementFn,
+        target_dist: TensorLike,
+        initial_dist: TensorLike = None,
+        seed: TensorLike = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """Drops elements at random so that their classes follow `target_dist`; gives (class, element) pairs.
+
+        Without `initial_dist`, the classes' shares are estimated from the elements so far.
+        """
+        keys = Dataset.random(seed, rerandomize_each_iteration=seed is None, name=name).batch(2)
+        return resampled(self, keys, class_func, target_dist, initial_dist)
 
     def group_by_window(
         self,

@@ -15,6 +15,7 @@ from tightflow._src.data.functions import scalar
 from tightflow._src.data.optional import Optional
 from tightflow._src.data.stage import Stage, build, int64
 from tightflow._src.ops.io.files import plain_paths
+from tightflow._src.ops.io.parsing import parse_example
 
 Transformation = Callable[[Dataset], Dataset]
 
@@ -33,6 +34,7 @@ dense_to_sparse_batch = _for_apply(Dataset.sparse_batch)
 enumerate_dataset = _for_apply(Dataset.enumerate)
 group_by_window = _for_apply(Dataset.group_by_window)
 ignore_errors = _for_apply(Dataset.ignore_errors)
+rejection_resample = _for_apply(Dataset.rejection_resample)
 scan = _for_apply(Dataset.scan)
 take_while = _for_apply(Dataset.take_while)
 unbatch = _for_apply(Dataset.unbatch)
@@ -136,3 +138,22 @@ class TFRecordWriter:
         if not scalar(dtypes.string).is_compatible_with(dataset.element_spec):
             raise TypeError(f"Records must be string scalars, not {dataset.element_spec}.")
         return raw.DatasetToTFRecord(dataset._variant_tensor, self._filename, self._compression)
+
+
+def parallel_interleave(
+    map_func: Callable[..., Dataset],
+    cycle_length: TensorLike,
+    block_length: TensorLike = 1,
+    sloppy: bool = False,
+) -> Transformation:
+    """`Dataset.interleave` with as many parallel calls as `cycle_length`, for `Dataset.apply`."""
+    return lambda dataset: dataset.interleave(map_func, cycle_length, block_length, cycle_length, not sloppy)
+
+
+def parse_example_dataset(
+    features: dict[str, Any], num_parallel_calls: TensorLike = 1, deterministic: bool | None = None
+) -> Transformation:
+    """Parses batches of serialized Examples, for `Dataset.apply`."""
+    return lambda dataset: dataset.map(
+        lambda batch: parse_example(batch, features), num_parallel_calls, deterministic
+    )

@@ -47,7 +47,7 @@ def keep_if(stage: Stage, op: Any, predicate: Callable[..., Any], name: str | No
 
 def trace_to_dataset(spec: Any, function: Callable[..., Any], argument: str) -> tuple[ElementFunction, Any]:
     """Traces a function that must return a dataset; also gives the files which that reads."""
-    files = []
+    files: list[Any] = []
 
     def checked(*args: Any) -> Any:
         result = function(*args)

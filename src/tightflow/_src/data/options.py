@@ -49,10 +49,11 @@ class _Setting:
         if group is None:
             return self
         value = getattr(group._message, self.field)
+        convert: Any = self.kind
         if issubclass(self.kind, _Group):
             return self.kind._over(value, group._frozen)
         tells_presence = group._message.DESCRIPTOR.fields_by_name[self.field].has_presence
-        return None if tells_presence and not group._message.HasField(self.field) else self.kind(value)
+        return None if tells_presence and not group._message.HasField(self.field) else convert(value)
 
     def __set__(self, group: Any, value: Any) -> None:
         if value is None:

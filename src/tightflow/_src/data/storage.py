@@ -73,6 +73,6 @@ def load(path: Any, spec: Any, compression: str | None, reader: Callable[..., An
     traced, _ = mapping.trace_to_dataset(
         datasets.DatasetSpec(datasets.DatasetSpec(spec)), reader, "reader_func"
     )
-    attrs = {"compression": _compression(compression), "reader_func": traced.function}
+    attrs: dict[str, Any] = {"compression": _compression(compression), "reader_func": traced.function}
     stage = build(raw.LoadDataset, [folder, traced.captures], spec, **attrs)
     return stage._replace(files=(damage.FileSource(None, None, folder),))

@@ -9,6 +9,7 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor, TensorLike
+from tightflow._src.native import _eager
 from tightflow._src.primitives import shapes
 
 
@@ -30,6 +31,15 @@ def gather(
     if batch_dims == 0 and hasattr(params, "sparse_read") and get_static_value(axis) == 0:
         return params.sparse_read(indices, name=name)
     return raw.GatherV2(params, indices, axis, batch_dims=batch_dims or None, name=name)
+
+
+def gather_densely(tensor: Tensor, indices: TensorLike, axis: Any) -> Tensor:
+    """A gather whose gradient is a tensor, never IndexedSlices: Reshape's rule makes it one."""
+    may_need_gradient = _eager.current_graph() is not None or _eager.is_recorded([tensor])
+    if may_need_gradient and (tensor.dtype.is_floating or tensor.dtype.is_complex):
+        whole, tensor = tensor, raw.Reshape(tensor, shapes.shape(tensor))
+        tensor.set_shape(whole.shape)
+    return raw.GatherV2(tensor, indices, axis)
 
 
 @overridable
@@ -68,4 +78,4 @@ def boolean_mask(
                 count = raw.Prod(dims[axis : axis + covered], [0], keep_dims=True)
                 merged = raw.ConcatV2([dims[:axis], count, dims[axis + covered :]], 0)
             tensor, mask = raw.Reshape(tensor, merged), raw.Reshape(mask, [-1])
-        return raw.GatherV2(tensor, raw.Squeeze(raw.Where(mask), squeeze_dims=[1]), axis)
+        return gather_densely(tensor, raw.Squeeze(raw.Where(mask), squeeze_dims=[1]), axis)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tightflow._src.core import dtypes
 from tightflow._src.core.composite import NotDenseError
-from tightflow._src.core.conversion import convert_alike, convert_to_tensor
+from tightflow._src.core.conversion import convert_alike, convert_to_tensor, is_tensor
 from tightflow._src.core.dispatch import describe, raw
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native import _eager
@@ -45,11 +45,11 @@ _BINARY: dict[str, tuple[Callable[..., Tensor], str]] = {
 def binary(operator: str, left: Any, right: Any) -> Any:
     function, name = _BINARY[operator]
     try:
+        if operator == "add" and type(right) is float and left.dtype.is_integer:
+            right = convert_to_tensor(right)  # So that the kernel refuses it, as in TensorFlow.
         if _eager.current_graph() is None or operator in ("and", "or", "xor", "truediv", "matmul"):
             left, right = convert_alike(left, right)
-        elif (
-            operator == "add" and (left if isinstance(left, _eager.Operand) else right).dtype != dtypes.string
-        ):
+        elif operator == "add" and (left if is_tensor(left) else right).dtype != dtypes.string:
             function = _op("AddV2")
         return function(left, right, name=name)
     except NotDenseError:

@@ -241,14 +241,15 @@ class _Loader:
         if tensors := self._saved_state(number):
             restore(tensors)
 
-    def _aliases(self) -> dict[str, list[Any]]:
+    def _aliases(self) -> dict[str, Any]:
+        """By alias: its function, or a list if it has several."""
         aliases = collections.defaultdict(list)
         for name, alias in sorted(self._meta_graph.meta_info_def.function_aliases.items()):
             spec = protos.FunctionSpec()
             aliases[alias].append(
                 LoadedConcreteFunction(functools.partial(self._library._describe, name, spec, None))
             )
-        return dict(aliases)
+        return {alias: found[0] if len(found) == 1 else found for alias, found in aliases.items()}
 
 
 def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:

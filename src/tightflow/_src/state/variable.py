@@ -107,6 +107,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
     synchronization = VariableSynchronization.AUTO
     aggregation = VariableAggregation.NONE
     _validate_shape = True
+    _stands_for: weakref.ref[Variable] | None = None  # While tracing: the variable that was passed.
     _initial_value: Any
     initializer: Any = None
     """In a tf.Graph, the operation that gives this variable its initial value."""
@@ -253,6 +254,14 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
         self.handle, self._serial = handle, next(_serials)
         handle._handle_data = _handle_data(self._shape._dims, self._dtype)
         handle._variable = weakref.ref(self)
+
+    def _identity(self) -> int:
+        """A key for state kept beside this variable, such as an optimizer's, even where it is an argument."""
+        original = self._stands_for and self._stands_for()
+        if original is None:
+            return id(self)
+        vars(self.handle.graph)["asks_variable_identity"] = True
+        return original._identity()
 
     @property
     def dtype(self) -> dtypes.DType:

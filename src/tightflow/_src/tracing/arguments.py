@@ -229,6 +229,7 @@ class Arguments:
                 if isinstance(original, Variable):
                     value._name, value.constraint = original.name, original.constraint
                     value._validate_shape = original._validate_shape
+                    value._stands_for = weakref.ref(getattr(original, "_source", original))
                 if isinstance(leaf, VariableSpec) and leaf.alias_id is not None:
                     value = aliases.setdefault(leaf.alias_id, value)
             values.append(value)

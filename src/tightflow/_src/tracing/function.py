@@ -27,6 +27,9 @@ from tightflow._src.tracing.parameters import Parameters
 from tightflow._src.tracing.trace_cache import TraceCache
 
 _run_eagerly = False
+filters_tracebacks = True
+called_traces: dict[int, ConcreteFunction] | None = None
+"""While this is a dict, it gathers the traces that eager code calls."""
 _substitute: Callable[[Any], Any] | None = None
 
 
@@ -131,6 +134,9 @@ class PolymorphicFunction(Trackable):
             return self._call_python(args, kwargs)
         if _substitute is not None and (other := _substitute(self)) is not None:
             return other(*args, **kwargs)
+        if called_traces is not None and current_graph() is None:
+            concrete, inputs = self._resolve(args, kwargs)
+            return called_traces.setdefault(id(concrete), concrete)._call(inputs)
         tensors: list[Any] = []
         key = None if thread_state().tapes or current_graph() is not None else call_key(args, kwargs, tensors)
         shortcut = self._cache.shortcuts.get(key)
@@ -146,6 +152,8 @@ class PolymorphicFunction(Trackable):
                 tensors = [tensors[index] for index in order]
             outputs = runner.run(tensors + captures if captures else tensors)
         except OpError as error:  # It says where the op was made; our frames would add nothing.
+            if not filters_tracebacks:
+                raise
             raise error.with_traceback(None) from error.__cause__
         return outputs[0] if type(output_specs) is TensorSpec else tracer.pack_results(output_specs, outputs)
 
@@ -180,7 +188,7 @@ class PolymorphicFunction(Trackable):
     def _fixed_signature(self) -> Signature:
         """`input_signature`, followed by the defaults of the parameters that it leaves out."""
         try:
-            return self._parameters.bind(self.input_signature or (), {})
+            return self._parameters.bind(tuple(self.input_signature or ()), {})
         except TypeError as error:
             raise TypeError(
                 f"The input_signature does not fit the parameters of {self.__name__}: {error}."
@@ -204,8 +212,7 @@ class PolymorphicFunction(Trackable):
             return self._trace_for(call), call.tensors
         call = Arguments(self._bind(args, kwargs), specs_allowed)
         concrete = self._trace_for(call)
-        if call.variables and any(id(tensor) in call.variables for tensor in concrete.captured_inputs):
-            # Under two names, the reads and writes of one variable would not be kept in order.
+        if call.variables and _depends_on_which_variable(concrete, call):
             call = Arguments(call.given, specs_allowed, pin_variables=True)
             concrete = self._trace_for(call)
         return concrete, call.tensors
@@ -316,6 +323,16 @@ class PolymorphicFunction(Trackable):
 
     def __repr__(self) -> str:
         return f"<tf.function {self.__name__} at 0x{id(self):X}>"
+
+
+def _depends_on_which_variable(concrete: ConcreteFunction, call: Arguments) -> bool:
+    """Whether the trace looked up state by a variable argument, or reaches that variable by a second route.
+
+    Under two names, the reads and writes of one variable would not be kept in order.
+    """
+    return "asks_variable_identity" in vars(concrete._function.graph) or any(
+        id(tensor) in call.variables for tensor in concrete.captured_inputs
+    )
 
 
 def _in_scope(concrete: ConcreteFunction) -> bool:

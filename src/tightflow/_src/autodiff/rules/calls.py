@@ -99,7 +99,7 @@ def _alike(graphs: Sequence[Backward], position: int, column: Sequence[Any]) -> 
     sparse = all(
         isinstance(gradient, IndexedSlices) and gradient.dense_shape is not None for gradient in present
     )
-    alike = []
+    alike: list[Any] = []
     for graph, gradient in zip(graphs, column):
         source, like = graph.body.inputs[position], present[0]
         with graph.as_default():

@@ -111,7 +111,7 @@ class _ForwardLoop:
         self._examined = len(body._nodes)
         return steady.get(endpoint, False)
 
-    def last_value(self, tensor: SymbolicTensor) -> int:
+    def last_value(self, tensor: Any) -> int:
         """The position of a variable that ends as the last iteration's `tensor`."""
         body = self.body
         if tensor._endpoint in body._results:

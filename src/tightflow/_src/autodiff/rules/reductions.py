@@ -24,7 +24,7 @@ def _sum(op: Record, grad: Tensor) -> Any:
 def _mean(op: Record, grad: Tensor) -> Any:
     x, axes = op.inputs
     known = static_axes(x, axes)
-    extents = [None] if known is None else [x._dims[axis] for axis in known]
+    extents: list[Any] = [None] if known is None else [x._dims[axis] for axis in known]
     if None in extents:
         count = shapes.size(x, dtypes.int64) // raw.Maximum(shapes.size(op.outputs[0], dtypes.int64), 1)
         return _sum(op, grad / cast(count, grad.dtype))

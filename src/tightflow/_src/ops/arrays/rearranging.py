@@ -16,6 +16,7 @@ from tightflow._src.native import errors
 from tightflow._src.native._eager import current_graph
 from tightflow._src.primitives import shapes
 from tightflow._src.primitives.casts import cast
+from tightflow._src.primitives.gathers import gather_densely
 
 
 def slice(input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None) -> Tensor:
@@ -144,7 +145,7 @@ def repeat(
         counts = raw.BroadcastTo(repeats, [dims[position]])
         # Entry j of the result comes from the first entry whose running count exceeds j.
         places = raw.Range(0, raw.Sum(counts, 0) if known is None else int(known.sum()), 1)
-        return raw.GatherV2(x, raw.UpperBound(raw.Cumsum(counts, 0)[None], places[None])[0], axis)
+        return gather_densely(x, raw.UpperBound(raw.Cumsum(counts, 0)[None], places[None])[0], axis)
 
 
 def parallel_stack(values: Any, name: str = "parallel_stack") -> Tensor:

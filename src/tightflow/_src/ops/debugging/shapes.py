@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from tightflow._src.control.asserts import Assert, group, no_op
-from tightflow._src.core import dtypes
-from tightflow._src.core.composite import CompositeTensor
+from tightflow._src.core import dtypes, nest
 from tightflow._src.core.conversion import convert_to_tensor, is_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import control_dependencies, op_scope
@@ -22,7 +21,7 @@ from tightflow._src.primitives.casts import cast
 
 def _shape_and_rank(x: Any) -> tuple[Any, Any]:
     """As `dims_of` gives it; and the rank, an int if it is static."""
-    if isinstance(x, CompositeTensor):
+    if nest.is_composite(x):
         vector = cast(shapes.shape(x), dtypes.int32)
         dims = (
             vector if x.shape.rank is None else [vector[i] if n is None else n for i, n in enumerate(x.shape)]

@@ -11,7 +11,7 @@ from tightflow._src.core.composite import overridable
 from tightflow._src.core.conversion import convert_to_tensor
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
-from tightflow._src.core.static_value import static_shape
+from tightflow._src.core.static_value import get_static_value, static_shape
 from tightflow._src.core.tensor import Tensor, TensorLike
 from tightflow._src.ops.nn.windows import per_axis
 from tightflow._src.ops.requirements import (
@@ -143,13 +143,15 @@ def central_crop(image: TensorLike, central_fraction: TensorLike) -> Tensor:
     margins, sizes = [], []
     for size in extent(image, -3), extent(image, -2):
         if isinstance(size, Tensor) or isinstance(fraction, Tensor):
+            # A Python fraction passes through float32 here, as in TensorFlow; that can move a margin by one.
             whole, part = (
                 cast(size, dtypes.float64),
-                cast(convert_to_tensor(fraction, dtype_hint=dtypes.float64), dtypes.float64),
+                cast(convert_to_tensor(central_fraction), dtypes.float64),
             )
             margins.append(cast((whole - whole * part) / 2, dtypes.int32))
         else:
-            margins.append(int((size - size * fraction) / 2))
+            exact = get_static_value(central_fraction)  # In its own precision.
+            margins.append(int((size - size * exact) / 2))
         sizes.append(size - 2 * margins[-1])
     return crop_to_bounding_box(image, margins[0], margins[1], sizes[0], sizes[1])
 

@@ -112,7 +112,8 @@ def assemble_sparse(feature: SparseFeature, parsed: Mapping[str, SparseTensor]) 
     shape = joining.concat([values.dense_shape[:-1], sizes], 0)
     if feature.already_sorted:
         return SparseTensor(indices, values.values, shape)
-    return SparseTensor(*raw.SparseReorder(indices, values.values, shape), shape)
+    indices, ordered = raw.SparseReorder(indices, values.values, shape)
+    return SparseTensor(indices, ordered, shape)
 
 
 _BUILDERS = {

@@ -32,7 +32,7 @@ class _Plan:
         self.sparse: dict[str, Any] = {}
         self.ragged: dict[str, Any] = {}
         for key, feature in self.features.items():
-            if not isinstance(feature, allowed + _EVERYWHERE):
+            if not issubclass(type(feature), allowed + _EVERYWHERE):
                 raise ValueError(f"Feature {key!r} is a {type(feature).__name__}, which cannot be used here.")
             if feature.dtype is None:
                 raise ValueError(f"Missing type for feature {key!r}.")

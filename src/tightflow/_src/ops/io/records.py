@@ -47,7 +47,7 @@ def _compressor(options: TFRecordOptions) -> Any:
     kind = options.get_compression_type_string(options)
     if not kind:
         return None
-    settings = {
+    settings: dict[str, Any] = {
         "level": options.compression_level,
         "method": options.compression_method,
         "wbits": options.window_bits or zlib.MAX_WBITS + (_GZIP_HEADER if kind == "GZIP" else 0),

@@ -102,7 +102,8 @@ def saturate_cast(value: TensorLike, dtype: Any, name: str | None = None) -> Ten
         value, dtype = convert_to_tensor(value), dtypes.as_dtype(dtype).base_dtype
         if value.dtype.is_complex and dtype.is_complex:
             parts = elementwise.real(value), elementwise.imag(value)
-            return elementwise.complex(*[saturate_cast(part, dtype.real_dtype) for part in parts], name=scope)
+            real, imag = (saturate_cast(part, dtype.real_dtype) for part in parts)
+            return elementwise.complex(real, imag, name=scope)
         value = elementwise.real(value)
         if dtype.is_quantized:
             storage = saturate_cast(value, dtypes.as_dtype(dtype.as_numpy_dtype))

@@ -83,6 +83,13 @@ def _entries(ids: Any, weights: Any) -> tuple[Tensor, Tensor]:
     return ids.values, weights.values
 
 
+def _lookup_once(params: Any, ids: Tensor, max_norm: Any) -> Tensor:
+    """`lookup`, with each row at most once in the gradient: optimizers square the repeats of a row apart."""
+    distinct, places = raw.Unique(ids)
+    rows = lookup(params, distinct, max_norm)
+    return cast(gather(losses.widened(rows), places), rows.dtype)
+
+
 def _combine(rows: Tensor, weights: Tensor, combiner: str | None, add_up: Any) -> Tensor:
     if combiner not in (None, "mean", "sqrtn", "sum"):
         raise ValueError(f"`combiner` must be 'mean', 'sqrtn' or 'sum', not {combiner!r}.")
@@ -114,7 +121,8 @@ def embedding_lookup_sparse(
     with op_scope(name, "embedding_lookup_sparse"):
         ids, weights = _entries(sp_ids, sp_weights)
         groups = sp_ids.value_rowids() if hasattr(sp_ids, "row_splits") else sp_ids.indices[:, 0]
-        return _combine(lookup(params, ids, max_norm), weights, combiner, lambda x: raw.SegmentSum(x, groups))
+        rows = _lookup_once(params, ids, max_norm)
+        return _combine(rows, weights, combiner, lambda x: raw.SegmentSum(x, groups))
 
 
 def safe_embedding_lookup_sparse(
@@ -146,7 +154,8 @@ def safe_embedding_lookup_sparse(
         def add_up(x: Tensor) -> Tensor:
             return raw.UnsortedSegmentSum(x, groups, raw.Prod(outer, 0))
 
-        total = _combine(lookup(embedding_weights, ids, max_norm), weights, combiner, add_up)
+        rows = _lookup_once(embedding_weights, ids, max_norm)
+        total = _combine(rows, weights, combiner, add_up)
         if default_id is not None:
             default = raw.BroadcastTo(lookup(embedding_weights, default_id, max_norm), shapes.shape(total))
             total = raw.Select(add_up(raw.OnesLike(groups)) > 0, total, default)

@@ -22,6 +22,7 @@ from tightflow._src.ops.signal.fourier import dct, fitted, irfft, rfft
 from tightflow._src.ops.signal.windows import hann_window, vorbis_window
 from tightflow._src.primitives import shapes
 from tightflow._src.primitives.casts import cast
+from tightflow._src.primitives.gathers import gather_densely
 
 _WindowFn = Callable[..., Tensor] | None
 
@@ -69,7 +70,7 @@ def frame(
             )
             if shape.rank is not None and isinstance(axis, int):
                 signal.set_shape([None if i == axis % shape.rank else size for i, size in enumerate(shape)])
-        return raw.GatherV2(signal, numbers, axis)
+        return gather_densely(signal, numbers, axis)
 
 
 def overlap_and_add(signal: TensorLike, frame_step: TensorLike, name: str | None = None) -> Tensor:

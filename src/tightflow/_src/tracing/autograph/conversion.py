@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import logging
 import threading
 import types
 import warnings
@@ -26,6 +27,21 @@ _rewritten: weakref.WeakKeyDictionary[types.CodeType, tuple[types.CodeType, str]
 )
 _rewriting = threading.RLock()
 _NO_SOURCE = "its source code cannot be found"
+_verbosity, _prints_log = 0, False
+
+
+def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
+    """From level 1, logs the name of each function that is rewritten; from level 2, its new code too."""
+    global _verbosity, _prints_log
+    _verbosity, _prints_log = level, alsologtostdout
+
+
+def _log_rewrite(name: str, text: str) -> None:
+    if _verbosity > 0:
+        message = f"AutoGraph converted {name}" + (f":\n{text}" if _verbosity > 1 else "")
+        logging.getLogger("tensorflow").info(message)
+        if _prints_log:
+            print(message)
 
 
 @contextlib.contextmanager
@@ -49,6 +65,7 @@ def _rewrite(function: types.FunctionType) -> tuple[types.CodeType, str] | str:
 
             try:
                 _rewritten[code] = rewriting.rewrite(function, node)
+                _log_rewrite(function.__qualname__, _rewritten[code][1])
             except Exception as error:  # The function still runs, as long as it tests no tensor.
                 _rewritten[code] = str(error) if isinstance(error, rewriting.Unsupported) else repr(error)
                 message = f"AutoGraph cannot convert {function.__qualname__}, which runs as it is: {_rewritten[code]}."

@@ -1,0 +1,38 @@
+"""TensorFlow's switches for functions, in terms of ours."""
+
+from tightflow._src.tracing import engine, function
+
+experimental_functions_run_eagerly = function.functions_run_eagerly
+experimental_run_functions_eagerly = function.run_functions_eagerly
+
+_AUTOCLUSTERING = "autoclustering"
+_jit = ""
+
+
+def set_jit(enabled: bool | str) -> None:
+    """Whether functions may be compiled without being asked; it sets `set_engine_promotion`."""
+    global _jit
+    if isinstance(enabled, str) and enabled not in ("", _AUTOCLUSTERING):
+        raise ValueError(f"set_jit takes True, False or {_AUTOCLUSTERING!r}, not {enabled!r}.")
+    _jit = _AUTOCLUSTERING if enabled else ""
+    engine.set_engine_promotion(bool(enabled))
+
+
+def get_jit() -> str:
+    """The mode that `set_jit` has turned on, or an empty string."""
+    return _jit
+
+
+def enable_traceback_filtering() -> None:
+    """Leaves tightflow's own frames out of a tf.function's run-time errors, which is the default."""
+    function.filters_tracebacks = True
+
+
+def disable_traceback_filtering() -> None:
+    """Keeps every frame in tracebacks."""
+    function.filters_tracebacks = False
+
+
+def is_traceback_filtering_enabled() -> bool:
+    """Whether tightflow's own frames are left out of a tf.function's run-time errors."""
+    return function.filters_tracebacks

@@ -1,0 +1,10 @@
+"""Automatic compilation."""
+
+from typing import TYPE_CHECKING
+
+from tightflow._src import lazy as _lazy
+
+if TYPE_CHECKING:
+    from tightflow._src.tracing.settings import get_jit as get_jit, set_jit as set_jit
+else:
+    __getattr__, __dir__ = _lazy.attach(__name__)
