@@ -288,6 +288,21 @@ def fit_with_synchronized_batch_normalization(strategy, folder):
 
 
 @scenario
+def fit_with_masks_and_sample_weights(strategy, folder):
+    layers, tokens = tf.keras.layers, (np.abs(X) * 2).astype("int32")
+    for loss in "mse", tf.keras.losses.MeanSquaredError("mean_with_sample_weight"):
+        assert_trains_alike(
+            strategy,
+            lambda loss=loss: compiled(
+                lambda: [layers.Embedding(8, 2, mask_zero=True), layers.Dense(1)],
+                lambda: tf.keras.optimizers.SGD(0.5, gradient_accumulation_steps=2, use_ema=True),
+                loss,
+            ),
+            lambda model: model.fit(tokens, X[..., None], 5, verbose=0, shuffle=False, sample_weight=X * X),
+        )
+
+
+@scenario
 def checkpoints_reach_every_replica(strategy, folder):
     saved = tf.train.Checkpoint(weights=tf.Variable([1.0, 2.0]), count=tf.Variable(5))
     path = saved.write(f"{folder}/plain-{os.getpid()}")

@@ -29,7 +29,11 @@ def test_the_default_strategy_agrees():
         strategy, context = tf.distribute.get_strategy(), tf.distribute.get_replica_context()
         value = strategy.run(lambda x: x * 2, (tf.constant([1.0, 2.0]),))
         return [
-            (tf.distribute.has_strategy(), strategy.num_replicas_in_sync, context.replica_id_in_sync_group),
+            (
+                tf.distribute.has_strategy(),
+                strategy.num_replicas_in_sync,
+                int(context.replica_id_in_sync_group),
+            ),
             (strategy.reduce("MEAN", value, 0), strategy.gather(value, 0), context.all_reduce("SUM", value)),
             strategy.experimental_local_results(value),
         ]

@@ -146,7 +146,7 @@ def test_keras_without_a_strategy_loads_none_of_this():
         model = tf.keras.Sequential([tf.keras.layers.Dense(1)])
         model.compile("sgd", "mse")
         model.fit(np.ones((2, 1)), np.ones((2, 1)), verbose=0)
-        print([name for name in sys.modules if "tightflow" in name and "distribut" in name])
+        print([name for name in sys.modules if "_src.distribute" in name or "bridge.distribution" in name])
     """
     assert output_of(program) == "[]"
 

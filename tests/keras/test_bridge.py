@@ -45,6 +45,7 @@ def test_no_path_imports_tensorflow_and_training_imports_no_optional_package(tmp
         model.fit(x, x, verbose=0)
         print(loaded("scipy", "sklearn", "pandas", "h5py", "rich", "requests", "ml_dtypes"))
 
+        print(x.astype("bfloat16").dtype)
         model.summary(print_fn=lambda text: None)
         rows = tf.data.Dataset.from_tensor_slices((x, x)).batch(2)
         model.fit(rows, verbose=0, callbacks=[keras.callbacks.TensorBoard("logs", histogram_freq=1)])
@@ -58,10 +59,19 @@ def test_no_path_imports_tensorflow_and_training_imports_no_optional_package(tmp
         list(tf.data.Dataset.from_tensors(np.ones((2, 2, 3))).map(layers.RandomFlip()))
         keras.utils.split_dataset(rows, 1)
         keras.backend.clear_session()
-        keras.backend.standardize_dtype("bfloat16")
-        print(np.dtype("bfloat16"), loaded("tensorflow", "keras.src.backend.tensorflow"))
+        print(loaded("tensorflow", "keras.src.backend.tensorflow"))
     """
-    assert output_of(program, cwd=tmp_path).splitlines() == ["[]", "bfloat16 []"]
+    assert output_of(program, cwd=tmp_path).splitlines() == ["[]", "bfloat16", "[]"]
+
+
+def test_numpys_table_of_dtypes_can_be_walked_while_ml_dtypes_is_deferred():
+    program = """
+        from keras_tightflow.bridge import dtype_names
+        dtype_names.promise()
+        names = {np.dtype(kind).name for kind in np.sctypeDict.values()}
+        print("bfloat16" in names, all(issubclass(kind, np.generic) for kind in np.sctypeDict.values()))
+    """
+    assert output_of(program) == "True True"
 
 
 def test_keras_own_variables_select_the_backend():

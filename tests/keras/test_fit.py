@@ -205,3 +205,20 @@ def test_a_dropped_model_leaves_no_handles():
     train()
     with no_leaks(collect=True):
         train()
+
+
+def test_jit_compile_is_obeyed():
+    def recurrent(jit_compile):
+        model = classifier(layers.LSTM(2), inputs=keras.Input([4, 1]))
+        model.compile("sgd", model.loss, jit_compile=jit_compile)
+        assert model.jit_compile is jit_compile
+        return step_by_step(model, normal(4, 4, 1), rows(4)[1], 4)
+
+    assert_same_weights(recurrent(True), recurrent(False))
+
+
+def test_empty_input_and_bad_batch_sizes_are_refused():
+    with pytest.raises(ValueError, match="nothing to predict"):
+        classifier().predict(normal(0, 4), verbose=0)
+    with pytest.raises(ValueError, match="batch_size must be positive"):
+        classifier().fit(*rows(4), batch_size=-1)

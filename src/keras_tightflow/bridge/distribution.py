@@ -24,6 +24,7 @@ Original = Callable[..., Any]
 def install() -> None:
     losses.scale_loss_for_distribution = _scaled
     losses.unscale_loss_for_distribution = _unscaled
+    _wrap(losses, "apply_mask", _mask_losses)
     _wrap(losses, "reduce_values", _reduce_losses)
     _wrap(BaseOptimizer, "add_variable", _add_slot)
     _wrap(TightflowOptimizer, "apply", _apply)
@@ -127,16 +128,32 @@ def _unscaled(loss: Any) -> Any:
     return loss if (share := _share(loss.dtype)) is None else tf.math.divide_no_nan(loss, share)
 
 
+def _reweighted(value: Any, amount: Any) -> Any:
+    """For a mean over `amount` rather than over rows: makes the replica count by its part of that."""
+    amount = tf.cast(amount, "float64")
+    fraction = tf.math.divide_no_nan(amount, current.replica.all_reduce("SUM", amount))
+    return value * tf.cast(tf.math.divide_no_nan(fraction, current.share), value.dtype)
+
+
+def _mask_losses(original: Original, sample_weight: Any, mask: Any, dtype: Any, reduction: Any) -> Any:
+    weights = original(sample_weight, mask, dtype, reduction)
+    if mask is None or current.share is None or reduction not in ("mean", "sum_over_batch_size"):
+        return weights
+    return _reweighted(weights, tf.math.count_nonzero(mask))
+
+
 def _reduce_losses(
     original: Original, values: Any, sample_weight: Any = None, reduction: Any = "sum_over_batch_size"
 ) -> Any:
-    """Keras passes on, unscaled, an empty batch and a loss that has taken its own mean."""
-    if current.replica is not None and reduction not in (None, "none"):
-        if tuple(values.shape) == (0,):
-            return tf.reduce_sum(values)
-        if values.shape.rank == 0 and current.share is not None and reduction != "sum":
-            return tf.math.multiply_no_nan(values, tf.cast(current.share, values.dtype))
-    return original(values, sample_weight, reduction)
+    if current.replica is None or reduction in (None, "none"):
+        return original(values, sample_weight, reduction)
+    # Keras passes on, unscaled, a loss that has taken its own mean, and an empty batch.
+    if values.shape.rank == 0 and current.share is not None and reduction != "sum":
+        return tf.math.multiply_no_nan(values, tf.cast(current.share, values.dtype))
+    loss = tf.reduce_sum(values) if values._dims == (0,) else original(values, sample_weight, reduction)
+    if reduction == "mean_with_sample_weight" and sample_weight is not None and current.share is not None:
+        return _reweighted(loss, tf.reduce_sum(sample_weight))
+    return loss
 
 
 # Optimizers.

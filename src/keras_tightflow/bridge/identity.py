@@ -21,8 +21,6 @@ TOLD_TENSORFLOW = (
     "layers.preprocessing.integer_lookup",
     "layers.preprocessing.string_lookup",
     "layers.preprocessing.text_vectorization",
-    "layers.rnn.gru",
-    "layers.rnn.lstm",
     "utils.image_dataset_utils",
 )
 
@@ -74,7 +72,7 @@ def _name_type_specs(json_utils: Any) -> None:
 
     def require_known(name: str) -> str:
         if name not in known:
-            raise ValueError(f"A legacy Keras file cannot hold a {name}; it can hold {', '.join(known)}.")
+            raise ValueError(f"No TypeSpec has been registered as {name!r}; a legacy file can hold {known}.")
         return name
 
     def get_json_type(value: Any) -> Any:

@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from keras_tightflow.bridge import dtype_names
+
 Execute = Callable[[ModuleType], None]
 
 # Keras imports these at once if they are installed, for features that most programs never use.
@@ -133,6 +135,7 @@ def _on_first_use(module: Any, execute: Execute) -> None:
 
 def defer_optional_packages() -> None:
     """Keeps SciPy, scikit-learn, pandas and the like from loading with Keras, until they are used."""
+    dtype_names.promise()
     steps = dict.fromkeys([*_OPTIONAL_PACKAGES, _JAX_ONLY], _with_deferred_packages)
     for name, step in (steps | dict.fromkeys(_LAZY_MODULES, _on_first_use)).items():
         if name not in sys.modules and step not in _interceptor.steps.get(name, ()):

@@ -313,8 +313,13 @@ class Trainer(BaseTrainer):
     def compiled_loss(
         self, y: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = None
     ) -> Any:
-        """`compute_loss`, which includes the regularization losses whether or not they are given."""
-        return self.compute_loss(x=None, y=y, y_pred=y_pred, sample_weight=sample_weight)
+        """`compute_loss`, which includes the regularization losses whether or not they are given.
+
+        As in Keras 2, it also updates the "loss" metric.
+        """
+        loss = self.compute_loss(x=None, y=y, y_pred=y_pred, sample_weight=sample_weight)
+        self._loss_tracker.update_state(loss_module.unscale_loss_for_distribution(loss))
+        return loss
 
 
 class _CompiledMetrics:

@@ -34,7 +34,7 @@ class Variable(KerasVariable, Trackable):
         return dense(value, dtype)
 
     def _direct_assign(self, value: Tensor) -> None:
-        self._value.assign(value, read_value=False)
+        self._value.assign(value)
 
     @property
     def trainable(self) -> bool:

@@ -101,12 +101,18 @@ def _with_undefined(x: Any, divisor: Tensor) -> Any:
 
     def where_undefined() -> Tensor:
         flags = raw.BroadcastTo(undefined, x.dense_shape)
-        return raw.Where(flags if is_sparse(x) else raw.Any(flags, list(range(1, rank_of(x.values)))))
+        if is_sparse(x):
+            return raw.Where(flags)
+        rows = raw.Any(flags, list(range(1, rank_of(x.values))))
+        stored = tf.scatter_nd(own, tf.ones_like(own[:, 0]), tf.shape(rows, tf.int64))
+        return raw.Where(rows & (stored == 0))
 
     own = _positions(x)
     extra = tf.cond(tf.reduce_any(undefined), where_undefined, lambda: own[:0])
     extra.set_shape([None, own.shape[1]])
     zeros = tf.zeros(tf.concat([tf.shape(extra)[:1], tf.shape(x.values)[1:]], 0), x.dtype)
+    if not is_sparse(x):  # Repeated rows stay apart, as optimizers square each of them.
+        return _placed(x, tf.concat([own, extra], 0), tf.concat([x.values, zeros], 0))
     positions, (values, _) = _aligned((own, x.values), (extra, zeros))
     return _placed(x, positions, values)
 

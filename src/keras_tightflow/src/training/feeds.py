@@ -138,6 +138,8 @@ class Feed(EpochIterator):
         self._pass: Batches | None = None
         self._leaves: list[Any] = []
         if isinstance(self.data_adapter, data_adapters.ArrayDataAdapter):
+            if (size := self.data_adapter.batch_size) < 1:
+                raise ValueError(f"batch_size must be positive, got {size}.")
             arrays = array_slicing.convert_to_sliceable(self.data_adapter._inputs, "tensorflow")
             self._arrays = tree.traverse(_as_leaf, tree.lists_to_tuples(arrays))
             self._leaves = [leaf for leaf in nest.flatten(self._arrays) if leaf is not None]

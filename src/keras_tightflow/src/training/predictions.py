@@ -26,4 +26,6 @@ def _joined(*parts: Any) -> Any:
 
 
 def join(batches: list[Any]) -> Any:
-    return nest.map_structure(_joined, *batches) if batches else None
+    if not batches:
+        raise ValueError("There is nothing to predict: the input has no rows or batches.")
+    return nest.map_structure(_joined, *batches)

@@ -180,3 +180,15 @@ def resize_images(
 
 
 resize = resize_images
+
+
+def Print(
+    input_: TensorLike,
+    data: Any,
+    message: Any = None,
+    first_n: Any = None,
+    summarize: Any = None,
+    name: Any = None,
+) -> Tensor:
+    """`input_`; computing it prints `message` and the tensors in `data` to stderr."""
+    return raw.Print(input_, data, message=message, first_n=first_n, summarize=summarize, name=name)

@@ -83,6 +83,7 @@ if TYPE_CHECKING:
         zeros_initializer as zeros_initializer,
     )
     from tightflow._src.v1.legacy_ops import (
+        Print as Print,
         div as div,
         name_scope as name_scope,
         py_func as py_func,
