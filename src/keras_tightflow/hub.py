@@ -47,7 +47,7 @@ class KerasLayer(keras.layers.Layer):  # type: ignore[name-defined]
         if isinstance(kwargs.get("dtype"), tf.DType):  # Keras takes only the name.
             kwargs["dtype"] = kwargs["dtype"].name
         super().__init__(**kwargs)
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "handle": handle if callable(handle) else str(handle),
             "arguments": dict(arguments or {}),
             "tags": tags if tags is None or isinstance(tags, str) else sorted(tags),

@@ -17,7 +17,8 @@ def taped(x):
 
 def in_a_session(x):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        return tf.constant(session.run(tf.constant(x.numpy()) + 1))
+        result = session.run(tf.constant(x.numpy()) + 1)
+    return tf.constant(result)
 
 
 STEPS = [

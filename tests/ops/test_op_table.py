@@ -127,4 +127,5 @@ def test_every_rule_has_a_row(monkeypatch):
     used |= {name for table in TABLES for name in table.get("TESTED_ELSEWHERE", ())}
     # Versions of one op share a rule, and one row serves for them all.
     exercised = {rules[name] for name in used & ours}
-    assert sorted(name for name in ours if rules[name] not in exercised) == []
+    missing = sorted(name for name in ours if rules[name] not in exercised)
+    assert not missing, " ".join(missing)

@@ -136,5 +136,6 @@ def serve():
             answer = pickle.dumps((None, plain(program(tensorflow, *args))))
         except Exception:
             answer = pickle.dumps((traceback.format_exc(), None))
+        tensorflow.compat.v1.reset_default_graph()  # Its variable scope would carry over to the next test.
         answers.write(answer)
         answers.flush()

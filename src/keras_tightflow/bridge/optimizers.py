@@ -68,7 +68,8 @@ class TightflowOptimizer(Tracked, base_optimizer.BaseOptimizer):
     def _var_key(self, variable: Any) -> int:
         # A tape names the tf.Variable inside a Keras variable, and both must find the same slots.
         inner = getattr(variable, "_value", None)
-        return id(variable if inner is None else inner)
+        inner = variable if inner is None else inner
+        return inner._identity() if isinstance(inner, tf.Variable) else id(inner)
 
     def apply(self, grads: Sequence[Any], trainable_variables: Any = None) -> None:
         uses_operators = self.loss_scale_factor or self.gradient_accumulation_steps

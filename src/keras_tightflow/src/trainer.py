@@ -51,7 +51,8 @@ class Trainer(BaseTrainer):
 
     @jit_compile.setter
     def jit_compile(self, value: Any) -> None:
-        self._chooses_engine = vars(self).pop("_auto_was_asked", False) or value == "auto"
+        self._chooses_engine = getattr(self, "_auto_was_asked", False) or value == "auto"
+        self._auto_was_asked = False
         BaseTrainer.jit_compile.fset(self, value and value != "auto")
 
     def get_compile_config(self) -> dict[str, Any]:
@@ -210,7 +211,7 @@ class Trainer(BaseTrainer):
         validating = kwargs.pop("_use_cached_eval_dataset", False)
         if kwargs:
             raise ValueError(f"Arguments not recognized: {kwargs}")
-        feed = (
+        feed: Any = (
             self._validation_feed if validating else self._make_feed(x, y, sample_weight, batch_size, steps)
         )
         callbacks = callback_list(callbacks, self, verbose, epochs=1, steps=feed.num_batches)

@@ -51,7 +51,7 @@ def attach(module: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
         return value
 
     def names() -> list[str]:
-        dunders = (name for name in vars(sys.modules[module]) if name.startswith("__"))
+        dunders = [name for name in vars(sys.modules[module]) if name.startswith("__")]
         return sorted({*listed_names(module), *dunders})
 
     return load, names

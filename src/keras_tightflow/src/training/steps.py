@@ -127,7 +127,8 @@ class StepFunction:
             return create(**settings)
 
         def body(batch: Any) -> Any:
-            scopes.get_default_graph()._allows_iteration = True
+            graph = scopes.get_default_graph()
+            graph._allows_iteration, vars(graph)["must_compile"] = True, bool(self._jit_compile)
             return method(batch)
 
         ready = model._is_ready_for(self._method)

@@ -102,7 +102,7 @@ def from_dlpack(dlcapsule: Any) -> Any:
     if is_bfloat := code.value == _BFLOAT:
         code.value = _UNSIGNED
     try:
-        array = np.from_dlpack(_Producer(capsule))  # type: ignore[arg-type]
+        array = np.from_dlpack(_Producer(capsule))
     except (BufferError, RuntimeError) as error:
         if is_bfloat:  # The capsule was not consumed, so leave it as it came.
             code.value = _BFLOAT

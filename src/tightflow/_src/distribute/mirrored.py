@@ -98,8 +98,8 @@ class MultiWorkerMirroredStrategy(_DeviceStrategy):
             )
         self.cluster_resolver = cluster_resolver or TFConfigClusterResolver()
         members, is_new = server.join(self.cluster_resolver)
-        workers = Workers(len(members.tasks), members.index).with_options(communication_options)
-        super().__init__(config.list_logical_devices("GPU") or ["CPU:0"], workers)
+        workers = Workers(len(members.tasks), members.position).with_options(communication_options)
+        super().__init__([gpu.name for gpu in config.list_logical_devices("GPU")] or ["CPU:0"], workers)
         if is_new:
             self._await_workers()
             server.watch_peers(members)

@@ -16,7 +16,7 @@ class Membership(NamedTuple):
     """The tasks that train, with the chief first, and this process's place among them."""
 
     tasks: tuple[str, ...] = ("",)
-    index: int = 0
+    position: int = 0
 
 
 _joined: tuple[ClusterSpec, Membership] | None = None
@@ -86,7 +86,7 @@ def _start_server(cluster: ClusterSpec, resolver: Any, members: Membership) -> N
 def watch_peers(members: Membership) -> None:
     """From now on, losing a worker makes every collective raise, those that are waiting too."""
     stop = threading.Event()
-    peers = [task for index, task in enumerate(members.tasks) if index != members.index]
+    peers = [task for index, task in enumerate(members.tasks) if index != members.position]
     thread = threading.Thread(target=_watch, args=(peers, stop), name="tightflow cluster", daemon=True)
     thread.start()
     # In reverse order: the thread must be out of the runtime before that is torn down.

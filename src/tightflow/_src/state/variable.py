@@ -257,7 +257,7 @@ class Variable(SparseUpdates, _eager.Operand, Trackable, metaclass=_VariableType
 
     def _identity(self) -> int:
         """A key for state kept beside this variable, such as an optimizer's, even where it is an argument."""
-        original = self._stands_for and self._stands_for()
+        original = None if self._stands_for is None else self._stands_for()
         if original is None:
             return id(self)
         vars(self.handle.graph)["asks_variable_identity"] = True

@@ -80,8 +80,13 @@ def write_raw_pb(tensor: TensorLike, step: Any = None, name: str | None = None) 
 
 
 @contextlib.contextmanager
-def summary_scope(name: str | None, default_name: str = "summary") -> Iterator[tuple[str, str]]:
-    """A name scope for one summary. Gives its tag, which repeating `name` does not change, and the scope."""
+def summary_scope(
+    name: str | None, default_name: str = "summary", values: Any = None
+) -> Iterator[tuple[str, str]]:
+    """A name scope for one summary. Gives its tag, which repeating `name` does not change, and the scope.
+
+    `values`, the tensors to be summarized, do not affect the name.
+    """
     name, outer = name or default_name, scopes.get_current_name_scope()
     with scopes.name_scope(
         re.sub(r"^[^A-Za-z0-9]+|[^-/\w.]", "", name, flags=re.ASCII) or default_name

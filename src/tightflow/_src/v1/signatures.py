@@ -103,10 +103,7 @@ _MOVED = {
         ).split()
     },
     **{name: f"linalg.{name}" for name in "cholesky global_norm qr svd trace".split()},
-    **{
-        f"matrix_{name}": f"linalg.{name}"
-        for name in "band_part diag diag_part set_diag solve transpose".split()
-    },
+    **{f"matrix_{name}": f"linalg.{name}" for name in "band_part diag diag_part set_diag solve".split()},
     **{f"random_{name}": f"random.{name}" for name in "gamma normal poisson shuffle uniform".split()},
     **{
         name: f"io.{name}"
@@ -125,6 +122,7 @@ _MOVED = {
     "div_no_nan": "math.divide_no_nan",
     "matrix_determinant": "linalg.det",
     "matrix_inverse": "linalg.inv",
+    "matrix_transpose": "linalg.matrix_transpose",
     "multinomial": "random.categorical",
     "set_random_seed": "random.set_seed",
     "softmax_cross_entropy_with_logits_v2": "nn.softmax_cross_entropy_with_logits",
