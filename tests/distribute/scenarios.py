@@ -326,6 +326,8 @@ def mistakes_are_named(strategy, folder):
         optimizer = tf.keras.optimizers.SGD()
     with pytest.raises(ValueError, match="not created in this strategy's scope"):
         strategy.run(lambda: optimizer.apply([tf.ones([])], [plain]))
+    with pytest.raises(RuntimeError, match="several replicas"):
+        strategy.run(lambda: tf.compat.v1.train.AdamOptimizer().apply_gradients([(tf.ones([]), plain)]))
     with pytest.raises(RuntimeError, match=r"inside strategy\.run"):
         strategy.run(lambda: strategy.reduce("SUM", 1.0, None))
     with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match=r"disagree|same size"):

@@ -6,6 +6,7 @@ import pytest
 import tightflow as tf
 from support.handles import no_leaks
 from support.oracle import agree, raised
+from support.processes import output_of
 
 v1 = tf.compat.v1
 
@@ -117,3 +118,19 @@ def test_a_coordinator_hands_a_threads_error_to_join():
         thread.start()
     with pytest.raises(KeyError, match="in a thread"):
         coordinator.join(threads)
+
+
+def test_shapes_have_values_under_v1_behaviour():
+    program = """
+        tf = tf.compat.v1
+        tf.disable_v2_behavior()
+        x = tf.placeholder(tf.float32, [None, 2, 3])
+        print(x.shape[0].value, x.get_shape()[1].value, [size.value for size in x.shape], x.shape.as_list())
+        flat = tf.reshape(x, [-1, x.shape[1] * x.shape[2]])
+        like = tf.placeholder(tf.float32, [x.shape[0], x.shape[2]])
+        y = tf.layers.dense(flat, x.shape[2], kernel_initializer=tf.ones_initializer())
+        with tf.Session() as session:
+            session.run(tf.global_variables_initializer())
+            print(like.shape.as_list(), session.run(y, {x: np.ones([1, 2, 3])}))
+    """
+    assert output_of(program).splitlines() == ["None 2 [None, 2, 3] [None, 2, 3]", "[None, 3] [[6. 6. 6.]]"]

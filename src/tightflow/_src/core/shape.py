@@ -3,7 +3,9 @@
 import functools
 import math
 import operator
+import sys
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 from tightflow._src.native import protos
@@ -46,6 +48,30 @@ class Dimension:
 
     def is_compatible_with(self, other: Any) -> bool:
         return (self == other) is not False
+
+
+class _KnownDimension(int):
+    """An integer that also answers TensorFlow 1's `shape[i].value`."""
+
+    @property
+    def value(self) -> int:
+        return int(self)
+
+
+_gives_dimensions = False
+
+
+def give_dimensions(enabled: bool) -> None:
+    """Whether a program's `shape[i]` has a `value`, as under TensorFlow 1's behaviour."""
+    global _gives_dimensions
+    _gives_dimensions = enabled
+
+
+def _for_reader(extent: int | None, reader: FrameType) -> Any:
+    # Our own code, and Keras's, go on testing entries with `is None`.
+    if reader.f_globals.get("__name__", "").partition(".")[0] in ("tightflow", "keras_tightflow", "keras"):
+        return extent
+    return Dimension(None) if extent is None else _KnownDimension(extent)
 
 
 def dimension_value(dimension: Any) -> Any:
@@ -102,14 +128,19 @@ class TensorShape:
         return len(self._known("len()"))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._known("Iteration"))
+        extents = self._known("Iteration")
+        if _gives_dimensions:
+            reader = sys._getframe(1)
+            return iter([_for_reader(extent, reader) for extent in extents])
+        return iter(extents)
 
     def __bool__(self) -> bool:
         return self._dims is not None
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, slice):
-            return None if self._dims is None else self._dims[key]
+            extent = None if self._dims is None else self._dims[key]
+            return _for_reader(extent, sys._getframe(1)) if _gives_dimensions else extent
         if self._dims is not None:
             return from_dims(self._dims[key])
         start = key.start or 0

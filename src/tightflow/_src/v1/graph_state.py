@@ -6,6 +6,7 @@ from typing import Any
 import tightflow as tf
 from tightflow._src.core import scopes
 from tightflow._src.core.scopes import get_default_graph
+from tightflow._src.core.shape import give_dimensions
 from tightflow._src.core.tensor import Tensor
 from tightflow._src.native import runtime
 
@@ -110,7 +111,11 @@ def disable_eager_execution() -> None:
 
 
 def disable_v2_behavior() -> None:
-    """Disables eager execution. Variables stay resource variables, and control flow stays functional."""
+    """Disables eager execution, and gives the entries of shapes a `value`.
+
+    Variables stay resource variables, and control flow stays functional.
+    """
+    give_dimensions(True)
     disable_eager_execution()
 
 

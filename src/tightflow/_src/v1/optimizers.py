@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import tightflow as tf
+from tightflow._src import hooks
 from tightflow._src.core import scopes
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.tensor import TensorLike
@@ -100,8 +101,12 @@ class Optimizer(tf.Module):
     ) -> Any:
         """An operation that takes one step, and then counts it in `global_step`.
 
-        Gradients are never summed across replicas, with or without `skip_gradients_aggregation`.
+        It refuses to run among several replicas, with or without `skip_gradients_aggregation`.
         """
+        if hooks.replicas.current.strategy and hooks.replicas.current.strategy.num_replicas_in_sync > 1:
+            raise RuntimeError(
+                "TensorFlow 1's optimizers cannot train several replicas; use tf.keras.optimizers."
+            )
         pairs = [(gradient, variable) for gradient, variable in grads_and_vars if gradient is not None]
         if not pairs:
             raise ValueError("No gradients provided for any variable: the loss does not depend on them.")

@@ -138,11 +138,6 @@ def sparse_softmax_cross_entropy_with_logits(
         return _per_row(raw.SparseSoftmaxCrossEntropyWithLogits(_as_rows(widened(logits)), labels)[0], logits)
 
 
-def _replica_count() -> int:
-    replicas = getattr(hooks, "replicas", None)
-    return 1 if replicas is None else replicas.count_in_replica_context()
-
-
 def compute_average_loss(
     per_example_loss: TensorLike, sample_weight: TensorLike = None, global_batch_size: Any = None
 ) -> Tensor:
@@ -158,7 +153,7 @@ def compute_average_loss(
                 weight = raw.ExpandDims(weight, -1)
         loss = cast(loss * weight, dtype)
     if global_batch_size is None:
-        global_batch_size = shapes.shape(loss)[0] * _replica_count()
+        global_batch_size = shapes.shape(loss)[0] * hooks.replicas.count_in_replica_context()
     size = convert_to_tensor(global_batch_size)
     if not size.dtype.is_integer:
         raise TypeError(f"`global_batch_size` must be an integer, not {size.dtype.name}.")
@@ -170,4 +165,4 @@ def compute_average_loss(
 
 def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
     """The sum of `regularization_loss`, divided by the number of replicas."""
-    return reduce_sum(regularization_loss) / _replica_count()
+    return reduce_sum(regularization_loss) / hooks.replicas.count_in_replica_context()
