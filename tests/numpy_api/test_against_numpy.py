@@ -41,7 +41,7 @@ OTHERS = """
     diff(x, 2, 1); diff(i > 0); trace(x, 1, 2, 1); polyval([1, -2, 3], m); nanprod(odd[:1])
     tensordot(x, m); tensordot(x, m, ([2], [1])); tensordot(v, v, 0); dot(m, np.swapaxes(x, 1, 2)); matmul(i, k)
     matmul(x, np.transpose(m)); matmul(v, np.swapaxes(x, 1, 2)); einsum('abc,bc->ac', x, m); einsum('ij->j', i)
-    cross(m[:, :3], v[1:]); cross(m, m * m, axis=0); cross([1, 2], [3, 5]); cross([1, 2], [3, 5, 7])
+    cross(m[:, :3], v[1:]); cross(m, m * m, axis=0)
     reshape(x, (4, -1)); reshape(x, (4, 6), order='F'); ravel(x); transpose(x, (1, -1, 0)); moveaxis(x, (0, 1), (-1, 0))
     expand_dims(m, (0, -1)); squeeze(x[:1], 0); atleast_1d(1.0, v); atleast_2d(v); atleast_3d(v); atleast_3d(m)
     broadcast_to(v, (2, 4)); broadcast_arrays(x, v); flip(x); fliplr(m); flipud(m); rot90(x, 1); rot90(x, -1, (2, 1))
@@ -174,3 +174,8 @@ def test_numpy_behavior_gives_promotion_methods_and_array_indices():
         print(tf.function(lambda x: x[[1]] + 0.5)(tf.constant([1, 2])).numpy())
     """
     assert output_of(program) == "[2.5]"
+
+
+def test_cross_takes_plane_vectors_as_numpy_once_did():
+    assert tnp.cross([1, 2], [3, 5]).numpy().tolist() == np.cross([1, 2, 0], [3, 5, 0])[2]
+    assert tnp.cross([1, 2], [3, 5, 7]).numpy().tolist() == np.cross([1, 2, 0], [3, 5, 7]).tolist()

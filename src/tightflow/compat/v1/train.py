@@ -7,6 +7,7 @@ from tightflow._src import lazy as _lazy
 if TYPE_CHECKING:
     from tightflow._src.ops.io.files import write_graph as write_graph
     from tightflow._src.saving.checkpoint_state import checkpoint_exists as checkpoint_exists
+    from tightflow._src.v1.events import summary_iterator as summary_iterator
     from tightflow._src.v1.meta_graph import export_meta_graph as export_meta_graph
     from tightflow._src.v1.optimizers import (
         AdadeltaOptimizer as AdadeltaOptimizer,
