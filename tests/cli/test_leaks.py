@@ -105,3 +105,10 @@ def test_a_file_that_is_no_log_is_not_called_clean(tmp_path, capsys, text, compl
     (tmp_path / "log").write_text(text)
     assert main(["diagnose", str(tmp_path / "log")]) == 2
     assert complaint in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("lost", "leaks"), [(1, [5]), (2, [3, 5]), (4, [3, 5]), (9, [3, 5])])
+def test_a_last_line_counts_if_only_its_end_is_missing(tmp_path, capsys, lost, leaks):
+    whole = (Path(__file__).parents[1] / "fixtures/lifetime-v1.log").read_bytes()
+    (tmp_path / "log").write_bytes(whole[:-lost])
+    assert diagnosed(tmp_path / "log", capsys)[:2] == (leaks, [])

@@ -10,8 +10,10 @@ from tightflow._src.diagnostics.lifetime_log import HEADER, VERSION
 
 MOST_DOUBLE_RELEASES = 1000
 _LONGEST_LINE = 2**16
+_MAYBE_CUT = "no line end"  # Such a release may have lost digits, so matching nothing is no fault.
 _DOTNET = re.compile(
-    r"\b(?:(New|Delete) (Tensor|TString|EagerTensorHandle)|(Created|Deleted) Resource|(Take) EagerTensorHandle)"
+    r"\b(?:(New|Delete)\s+(Tensor|TString|EagerTensorHandle)"
+    r"|(Created|Deleted)\s+Resource|(Take)\s+EagerTensorHandle)"
     r"\s+(0x[0-9a-fA-F]+)(?(4).*?Resolving\s+(0x[0-9a-fA-F]+))"
 )
 
@@ -41,17 +43,14 @@ def _events(lines: Iterator[str]) -> Iterator[tuple[int, bool, str, int, str]]:
     for number, line in enumerate(lines, 1):
         if ours and line[:2] in ("+\t", "-\t"):
             fields = line.split("\t", 3)
-            if len(fields) > 2 and line[-1] == "\n":  # A crash may have cut the last line short.
-                try:
-                    yield (
-                        number,
-                        fields[0] == "+",
-                        fields[1],
-                        int(fields[2], 16),
-                        fields[-1] if fields[0] == "+" else "",
-                    )
-                except ValueError:
+            is_creation, is_whole = fields[0] == "+", line[-1] == "\n"
+            try:
+                kind, address, site = fields[1], int(fields[2], 16), fields[3] if is_creation else ""
+            except (IndexError, ValueError):
+                if is_whole:
                     raise LogError(f"line {number} is damaged") from None
+                continue  # A crash cut the last line short.
+            yield number, is_creation, kind, address, site if is_creation or is_whole else _MAYBE_CUT
         elif line.startswith(HEADER):
             if line.split()[1:2] != [str(VERSION)]:
                 raise LogError(
@@ -79,6 +78,8 @@ def diagnose(file: io.BufferedReader) -> Diagnosis:
         if is_creation:
             alive.setdefault((kind, address), []).append((number, detail))
         elif (stack := alive.get((kind, address))) is None:
+            if detail is _MAYBE_CUT:
+                continue
             double_count += 1
             if double_count <= MOST_DOUBLE_RELEASES:
                 doubles.append(Entry(number, kind, address, detail.strip()))
