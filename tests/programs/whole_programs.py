@@ -199,7 +199,9 @@ def segmentation_from_records(tf, folder):
 
 
 def tabular_classifier(tf, folder):
-    rows = [f"{20 + 3 * i},{['red', 'blue', '', 'green'][i % 4]},{i % 3 * 1.5},{i % 2}" for i in range(12)]
+    rows = [
+        f"{20 + 3 * i},{['red', 'blue', 'teal', 'green'][i % 4]},{i % 3 * 1.5},{i % 2}" for i in range(12)
+    ]
     with open(path := f"{folder}/people.csv", "w") as file:
         file.write("\n".join(["age,colour,income,label", *rows]))
     batches = tf.data.experimental.make_csv_dataset(path, 4, label_name="label", num_epochs=1, shuffle=False)
