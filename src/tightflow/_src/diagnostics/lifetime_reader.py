@@ -45,12 +45,12 @@ def _events(lines: Iterator[str]) -> Iterator[tuple[int, bool, str, int, str]]:
             fields = line.split("\t", 3)
             is_creation, is_whole = fields[0] == "+", line[-1] == "\n"
             try:
-                kind, address, site = fields[1], int(fields[2], 16), fields[3] if is_creation else ""
+                kind, key, site = fields[1], int(fields[2], 16), fields[3] if is_creation else ""
             except (IndexError, ValueError):
                 if is_whole:
                     raise LogError(f"line {number} is damaged") from None
                 continue  # A crash cut the last line short.
-            yield number, is_creation, kind, address, site if is_creation or is_whole else _MAYBE_CUT
+            yield number, is_creation, kind, key, site if is_creation or is_whole else _MAYBE_CUT
         elif line.startswith(HEADER):
             if line.split()[1:2] != [str(VERSION)]:
                 raise LogError(

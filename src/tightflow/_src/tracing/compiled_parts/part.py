@@ -11,6 +11,9 @@ class Part(NamedTuple):
     body: Callable[..., Any]  # From the tensors at `inputs` to the node's output.
     inputs: list[Endpoint]
     saved_microseconds: float  # In each call, as measured on two cores.
+    finish: Callable[[Any, Any], Any] | None = None
+    """Ordinary ops, from the inputs and the results of `body` to the node's outputs."""
+    compile_microseconds: float = 150_000
 
 
 def attributes(node: Node, *names: str) -> list[Any]:

@@ -11,21 +11,22 @@ from tightflow._src.core.function import XLA_MUST_COMPILE, Function
 from tightflow._src.core.function_def import needed_nodes
 from tightflow._src.core.symbolic import Node
 from tightflow._src.core.type_spec import type_spec_from_value
-from tightflow._src.native import errors, protos
+from tightflow._src.native import errors, library, protos
 from tightflow._src.primitives.creation import zeros
-from tightflow._src.tracing.compiled_parts import convolutions, pooling
+from tightflow._src.tracing.compiled_parts import convolutions, pooling, recurrent
 from tightflow._src.tracing.compiled_parts.part import Part
 
-_FINDERS = pooling.part_for, convolutions.part_for
-_OP_TYPES = frozenset(("MaxPool", "Conv2D"))
-_COMPILE_MICROSECONDS = 150_000
+_OP_TYPES = frozenset(("MaxPool", "Conv2D", "BlockLSTMGradV2"))
 _LEAST_SAVED_MICROSECONDS = 150  # A call into XLA costs some tens of them.
 
 
 def _part_for(graph: FuncGraph, node: Node) -> Part | None:
     if node.device or node.control or not node.outputs or node.outputs[0].dtype is not dtypes.float32:
         return None
-    part = next(filter(None, (find(graph, node) for find in _FINDERS)), None)
+    families = (
+        [recurrent] if library.uses_onednn() else [recurrent, pooling, convolutions]
+    )  # Its image kernels are as fast.
+    part = next(filter(None, (family.part_for(graph, node) for family in families)), None)
     if part is None or part.saved_microseconds < _LEAST_SAVED_MICROSECONDS:
         return None
     return part if all(graph._tensor(source).shape.is_fully_defined() for source in part.inputs) else None
@@ -47,7 +48,7 @@ class Rewrite:
 
     def calls_to_repay(self) -> float:
         saved = sum(part.saved_microseconds for part in self._parts.values())
-        return _COMPILE_MICROSECONDS * len(self._parts) / saved if saved else math.inf
+        return sum(part.compile_microseconds for part in self._parts.values()) / saved if saved else math.inf
 
     def apply(self, may_compile: Callable[[Function], bool]) -> Function:
         """A function with the same inputs, outputs and effects."""
@@ -64,20 +65,22 @@ class Rewrite:
             for node in source._nodes:
                 if node.index in numbers:
                     continue
-                if (part := compiled.get(node.index)) is not None:
-                    copy = part.add_call([graph._tensor(copies[x]) for x in self._parts[node.index].inputs])[
-                        0
-                    ].op._node
+                if (function := compiled.get(node.index)) is not None:
+                    part = self._parts[node.index]
+                    tensors = [graph._tensor(copies[x]) for x in part.inputs]
+                    results: Any = function.add_call(tensors)
+                    copy = results[0].op._node
+                    outputs = [
+                        x._endpoint for x in (part.finish(tensors, results) if part.finish else results)
+                    ]
                 else:
-                    inputs, control = (
-                        [copies[x] for x in node.inputs],
-                        [numbers[index] for index in node.control],
-                    )
+                    inputs, control = [copies[x] for x in node.inputs], [numbers[i] for i in node.control]
                     copy = graph._add_node(
                         node.op, node.name + "/copy", inputs, node.attrs, node.functions, control, node.device
                     )
+                    outputs = copy.outputs
                 copy.site, numbers[node.index] = node.site, copy.index
-                for old, new in zip(node.outputs, copy.outputs):
+                for old, new in zip(node.outputs, outputs):
                     copies[old] = new
                     graph._tensor(new).set_shape(source._tensor(old).shape)
         graph._results = [copies[endpoint] for endpoint in source._results]
