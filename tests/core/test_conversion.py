@@ -135,3 +135,13 @@ def test_pickling_and_copying():
     for twin in (pickle.loads(pickle.dumps(tensor)), copy.deepcopy(tensor)):
         assert twin.numpy().tolist() == [[b"a", b"b\0"]]
     assert pickle.loads(pickle.dumps(tf.errors.NotFoundError(None, None, "gone"))).message == "gone"
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([0, 1, -1, 2**15 - 1, 2**15, -(2**15), 2**16, 2**16 - 1]), max_size=5))
+)
+def test_remembered_inputs_are_never_mistaken_for_each_other(vectors):
+    for vector in vectors:
+        for value in (vector, *vector[:1]):
+            for dtype in (tf.int32, tf.float64):
+                assert tf.raw_ops.AddV2(x=tf.zeros([], dtype), y=value).numpy().tolist() == value

@@ -212,6 +212,8 @@ def is_tensor(x: Any) -> bool:
 
 def convert_alike(*values: TensorLike, dtype_hint: Any = None) -> list[Tensor]:
     """Converts several values; plain ones take the dtype of the first that is a tensor already."""
+    if len(values) == 2 and isinstance(values[0], Tensor) and isinstance(values[1], Tensor):
+        return [values[0], values[1]]
     tensors = [convert_to_tensor(value) if is_tensor(value) else None for value in values]
     dtype = next((tensor.dtype.base_dtype for tensor in tensors if tensor is not None), None)
     converted = []

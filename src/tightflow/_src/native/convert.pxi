@@ -241,34 +241,51 @@ def from_literal(value, dtype):
     return convert_literal(value, 0 if dtype is None else dtype.as_datatype_enum)
 
 
-# Scalars that are only an op's input, as in `x * 2`, come from a small table of fixed size.
+# Scalars and short lists of integers that are only an op's input, as in `x * 2`, come from a table of fixed size.
 cdef enum:
-    SCALAR_SLOTS = 256
+    INPUT_SLOTS = 256
 
-cdef list scalar_tensors = [None] * SCALAR_SLOTS
-cdef uint64_t scalar_bits[SCALAR_SLOTS]
-cdef int scalar_requests[SCALAR_SLOTS]
+cdef list input_tensors = [None] * INPUT_SLOTS
+cdef uint64_t input_bits[INPUT_SLOTS]
+cdef int input_requests[INPUT_SLOTS]
+
+
+cdef bint pack_integers(values, uint64_t* bits) except -1:
+    """Whether they fit in 16 bits each."""
+    cdef int overflow = 0
+    cdef int64_t number
+    bits[0] = 0
+    for value in values:
+        if type(value) is not int:
+            return False
+        number = PyLong_AsLongLongAndOverflow(value, &overflow)
+        if overflow or not -32768 <= number < 32768:
+            return False
+        bits[0] = bits[0] << 16 | <uint64_t>(number & 0xFFFF)
+    return True
 
 
 cdef Handle convert_input(value, int dtype):
     cdef uint64_t bits
     cdef double real
-    cdef int overflow = 0, request = 2 * dtype
+    cdef int overflow = 0, request = 8 * dtype  # Its last three bits tell what `bits` holds.
     if type(value) is float:
         real = value
         memcpy(&bits, &real, 8)
         request += 1
     elif type(value) is int:
         bits = PyLong_AsLongLongAndOverflow(value, &overflow)
+    elif (type(value) is list or type(value) is tuple) and len(value) <= 4 and pack_integers(value, &bits):
+        request += 2 + len(value)
     else:
         overflow = 1
     if overflow:
         return convert_literal(value, dtype)
     cdef Py_ssize_t slot = ((bits + request * 7919ULL) * 0x9E3779B97F4A7C15ULL) >> 56
-    cdef Handle tensor = scalar_tensors[slot]
-    if tensor is None or scalar_bits[slot] != bits or scalar_requests[slot] != request:
+    cdef Handle tensor = input_tensors[slot]
+    if tensor is None or input_bits[slot] != bits or input_requests[slot] != request:
         tensor = convert_literal(value, dtype, False)
-        scalar_bits[slot] = bits
-        scalar_requests[slot] = request
-        scalar_tensors[slot] = tensor
+        input_bits[slot] = bits
+        input_requests[slot] = request
+        input_tensors[slot] = tensor
     return tensor

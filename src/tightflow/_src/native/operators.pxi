@@ -1,11 +1,16 @@
 # Python operators. The common eager cases go straight to the op; the rest to `hooks.operators`.
 
-cdef list operator_ops = [None] * 8
+cdef list operator_ops = [None] * 10
 
 cdef enum Direct:
-    ADD, SUBTRACT, MULTIPLY, DIVIDE, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL
+    ADD, SUBTRACT, MULTIPLY, DIVIDE, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, POWER, MATMUL
 
-cdef tuple DIRECT_OPS = ("AddV2", "Sub", "Mul", "RealDiv", "Less", "LessEqual", "Greater", "GreaterEqual")
+cdef tuple DIRECT_OPS = (
+    "AddV2", "Sub", "Mul", "RealDiv", "Less", "LessEqual", "Greater", "GreaterEqual", "Pow", "MatMul")
+
+
+cdef inline bint are_like_matrices(Handle a, Handle b) except -1:
+    return a.type_enum == b.type_enum and len(a.dims()) == len(b.dims()) == 2
 
 
 cdef object arithmetic(Direct which, str name, left, right):
@@ -26,7 +31,7 @@ cdef object arithmetic(Direct which, str name, left, right):
     if (kind == FLOAT_KIND or (kind == INT_KIND and which != DIVIDE)) and thread_state().building() is None:
         if type(other) is int or (type(other) is float and kind == FLOAT_KIND):
             other = convert_input(other, known.type_enum)
-        if isinstance(other, Handle):
+        if isinstance(other, Handle) and (which != MATMUL or are_like_matrices(known, other)):
             if operator_ops[which] is None:
                 operator_ops[which] = hooks.operators.raw_op(DIRECT_OPS[which])
             return (<Op>operator_ops[which]).apply((known, other) if known is left else (other, known), None, None)
@@ -76,10 +81,10 @@ cdef class Operand:
         return hooks.operators.binary("mod", other, self)
 
     def __matmul__(self, other):
-        return hooks.operators.binary("matmul", self, other)
+        return arithmetic(MATMUL, "matmul", self, other)
 
     def __rmatmul__(self, other):
-        return hooks.operators.binary("matmul", other, self)
+        return arithmetic(MATMUL, "matmul", other, self)
 
     def __and__(self, other):
         return hooks.operators.binary("and", self, other)
@@ -100,10 +105,10 @@ cdef class Operand:
         return hooks.operators.binary("xor", other, self)
 
     def __pow__(self, other, modulo):
-        return hooks.operators.binary("pow", self, other)
+        return arithmetic(POWER, "pow", self, other)
 
     def __rpow__(self, other, modulo):
-        return hooks.operators.binary("pow", other, self)
+        return arithmetic(POWER, "pow", other, self)
 
     def __lt__(self, other):
         return arithmetic(LESS, "lt", self, other)

@@ -12,6 +12,8 @@ from tightflow._src.native._eager import Op
 def reduce_with(op: Op, input_tensor: TensorLike, axis: Any, keepdims: Any, name: str | None) -> Tensor:
     keepdims = True if keepdims else None
     if axis is not None:
+        if keepdims is None and name is None:  # Keywords cost a tenth of a small reduction.
+            return op(input_tensor, axis)
         return op(input_tensor, axis, keep_dims=keepdims, name=name)
     x = convert_to_tensor(input_tensor)
     if x._dims is not None:

@@ -10,6 +10,7 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.scopes import op_scope
 from tightflow._src.core.shape import Dimension
 from tightflow._src.core.tensor import Tensor
+from tightflow._src.native._eager import slice_plainly
 from tightflow._src.primitives.casts import cast
 from tightflow._src.primitives.gathers import boolean_mask
 
@@ -89,6 +90,8 @@ def _is_mask(key: Any) -> bool:
 
 
 def get_item(tensor: Tensor, key: Any) -> Tensor:
+    if (result := slice_plainly(raw.StridedSlice, tensor, key)) is not None:
+        return result
     if type(key) is not tuple and _is_mask(key):
         return boolean_mask(tensor, key)
     with op_scope(None, "strided_slice") as scope:
