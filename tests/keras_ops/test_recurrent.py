@@ -7,14 +7,14 @@ import tightflow as tf
 from support.op_table import normal
 from tightflow.keras import layers
 
-X = normal(4, 5, 3, dtype=np.float32)
-MASK = np.array([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 0, 0]], bool)
+X = normal(9, 5, 3, dtype=np.float32)
+MASK = np.array([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 0, 0]] * 3, bool)[:9]
 
 
 def stepped(layer, x, mask, states):
     output, outputs = tf.zeros_like(states[0]), []
     for t in range(5)[:: -1 if layer.go_backwards else 1]:
-        kept = np.ones((4, 1), bool) if mask is None else mask[:, t : t + 1]
+        kept = np.ones((9, 1), bool) if mask is None else mask[:, t : t + 1]
         new, updated = layer.cell(x[:, t], states)
         states = [tf.where(kept, *pair) for pair in zip(updated, states)]
         output = tf.where(kept, new, 0.0 if layer.zero_output_for_mask else output)
@@ -49,7 +49,7 @@ def test_loops_match_single_steps(kind, options, mask):
     layer.build(X.shape)
     layer.set_weights([normal(*w.shape, seed=n, dtype=np.float32) for n, w in enumerate(layer.weights)])
     x = tf.constant(X)
-    states = [tf.constant(normal(4, 2, seed=n, dtype=np.float32)) for n in range(1 + (kind is layers.LSTM))]
+    states = [tf.constant(normal(9, 2, seed=n, dtype=np.float32)) for n in range(1 + (kind is layers.LSTM))]
     want = with_gradients(lambda x, states: stepped(layer, x, mask, states), layer, x, states)
 
     def whole(x, states):
@@ -57,7 +57,8 @@ def test_loops_match_single_steps(kind, options, mask):
 
     steps = 5 if options.get("unroll") else None
     specs = [tf.TensorSpec([None, steps, 3]), [tf.TensorSpec([None, 2])] * len(states)]
-    for run in (whole, tf.function(whole, input_signature=specs, autograph=False)):
+    traced = [tf.function(whole, input_signature=known, autograph=False) for known in (specs, None)]
+    for run in (whole, *traced):
         for pair in zip(run(x, states), want, strict=True):
             np.testing.assert_allclose(*map(tf.convert_to_tensor, pair), rtol=1e-4, atol=1e-5)
 

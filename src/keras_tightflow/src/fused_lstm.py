@@ -3,6 +3,7 @@
 from typing import Any
 
 import tightflow as tf
+from tightflow._src.core import config
 from tightflow._src.core.dispatch import raw
 from tightflow._src.core.func_graph import FuncGraph
 from tightflow._src.core.tensor import Tensor
@@ -10,6 +11,8 @@ from tightflow._src.native._eager import current_graph
 from tightflow._src.ops.numpy import sorting
 from tightflow._src.ops.numpy.axes import extent
 from tightflow._src.ops.numpy.kernels import astype
+
+_FEWEST_ROWS_TO_SPLIT = 8
 
 
 def accepts(inputs: Tensor) -> bool:
@@ -28,6 +31,25 @@ def _states(x: Tensor, steps: Any, start: list[Tensor], weights: Tensor, bias: T
 
 
 def run(
+    x: Tensor, start: list[Tensor], mask: Tensor | None, *rest: Any
+) -> tuple[Tensor, Tensor, list[Tensor]]:
+    """As `_run`. Threads cannot share its small steps, so in a graph the halves of a batch run side by side."""
+    if (
+        current_graph() is None
+        or (x.shape[1] or 0) < _FEWEST_ROWS_TO_SPLIT
+        or config.get_visible_devices("GPU")
+    ):
+        return _run(x, start, mask, *rest)
+    middle = x.shape[1] // 2
+    (last, outputs, final), (last_2, outputs_2, final_2) = (
+        _run(x[:, rows], [state[rows] for state in start], None if mask is None else mask[:, rows], *rest)
+        for rows in (slice(middle), slice(middle, None))
+    )
+    final = [raw.ConcatV2(pair, 0) for pair in zip(final, final_2)]
+    return raw.ConcatV2([last, last_2], 0), raw.ConcatV2([outputs, outputs_2], 1), final
+
+
+def _run(
     x: Tensor,
     start: list[Tensor],
     mask: Tensor | None,
