@@ -25,7 +25,7 @@ _FLOAT_DIVISIONS = frozenset(("RealDiv", "DivNoNan", "Div", "Mean"))
 _UNCHECKED = frozenset(
     """Abs Add AddN AddV2 All Any ArgMax ArgMin AssignAddVariableOp AssignSubVariableOp AssignVariableOp
     BatchMatMulV2 BatchMatMulV3 BiasAdd BiasAddGrad BroadcastTo Cast ClipByValue ConcatOffset ConcatV2 Cos
-    DivNoNan Einsum Elu EluGrad EnsureShape Equal Erf Exp ExpandDims Expm1 Fill Greater GreaterEqual Identity
+    DivNoNan Einsum Elu EluGrad EnsureShape Equal Erf Erfc Exp ExpandDims Expm1 Fill Greater GreaterEqual Identity
     IdentityN InvertPermutation IsFinite IsInf IsNan L2Loss LeakyRelu LeakyReluGrad Less LessEqual Log Log1p
     LogSoftmax LogicalAnd LogicalNot LogicalOr MatMul Max Maximum Mean Min Minimum Mul MulNoNan Neg NoOp
     NotEqual OneHot OnesLike Pack Pad PadV2 Placeholder Prod Range ReadVariableOp RealDiv Reciprocal
