@@ -7,7 +7,7 @@
 
 #include "../src/tightflow/_src/native/hot_api.h"
 
-enum { FLOAT32 = 1, INT32 = 3, CALLS = 2000, BATCHES = 15 };
+enum { FLOAT32 = 1, INT32 = 3, CALLS = 2000, BATCHES = 60 };
 
 static TF_Status* status;
 static TFE_Op* op;

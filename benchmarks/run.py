@@ -37,17 +37,21 @@ def measure(library, name):
     return report["seconds"] or time.perf_counter() - began, report["result"]
 
 
-def floor(rounds):
+def build_floor(folder):
+    """A function that runs the C program, and gives its time for each workload that it has."""
     library = json.loads(output_of(sys.executable, "-m", "tightflow", "doctor", "--json"))["library"]
-    with tempfile.TemporaryDirectory() as folder:
-        output_of("cc", "-O2", HERE / "floor.c", "-o", program := Path(folder, "floor"), "-ldl")
-        lines = [line.split() for _ in range(rounds) for line in output_of(program, library).splitlines()]
-    return {name: min(float(seconds) for other, seconds in lines if other == name) for name, _ in lines}
+    output_of("cc", "-O2", HERE / "floor.c", "-o", program := Path(folder, "floor"), "-ldl")
+    return lambda: {
+        name: float(time) for name, time in map(str.split, output_of(program, library).splitlines())
+    }
 
 
-def compare(name, libraries, rounds):
+def compare(name, libraries, floor, rounds):
+    """All take turns, since a shared machine's speed drifts."""
     best = {}
     for _ in range(rounds):
+        if floor:
+            best["C"] = min(floor()[name], best.get("C", math.inf))
         runs = {lib: measure(lib, name) for lib in libraries if WORKLOADS[name].keras_only or "-" not in lib}
         for library, (seconds, result) in runs.items():
             np.testing.assert_allclose(
@@ -95,17 +99,21 @@ def main():
     if unknown := set(arguments.names) - set(WORKLOADS):
         parser.error(f"unknown workloads: {', '.join(sorted(unknown))}")
     others = [f"keras-{backend}" for backend in ("jax", "torch") if importlib.util.find_spec(backend)]
-    plain_c, speedups = floor(arguments.rounds), {}
+    folder = tempfile.TemporaryDirectory()
+    floor = build_floor(folder.name)
+    in_c, speedups = floor(), {}
     print("| " + " | ".join(["workload", "official", "tightflow", "speed-up", "plain C", *others]) + " |")
     print("|---" + "|--:" * (4 + len(others)) + "|")
     for name in arguments.names or WORKLOADS:
-        best = compare(name, ["tensorflow", "tightflow", *others], arguments.rounds)
+        best = compare(
+            name, ["tightflow", "tensorflow", *others], floor if name in in_c else None, arguments.rounds
+        )
         speedups[name] = best["tensorflow"] / best["tightflow"]
         cells = [
             shown(best["tensorflow"]),
             shown(best["tightflow"]),
             f"{speedups[name]:.3g}×",
-            shown(plain_c.get(name)),
+            shown(best.get("C")),
         ]
         print(
             "| " + " | ".join([name, *cells, *(shown(best.get(other)) for other in others)]) + " |",

@@ -43,25 +43,25 @@ def start(tf):
     return lambda: tf.constant(2) * 3
 
 
-@timed(2000)
+@timed(2000, 60)
 def add(tf):
     x = tf.constant(noise(8, 8))
     return lambda: x + x
 
 
-@timed(2000)
+@timed(2000, 60)
 def times_scalar(tf):
     x = tf.constant(noise(8, 8))
     return lambda: x * 3.0
 
 
-@timed(2000)
+@timed(2000, 60)
 def reduce_sum(tf):
     x = tf.constant(noise(8, 8))
     return lambda: tf.reduce_sum(x, 1)
 
 
-@timed(2000)
+@timed(2000, 60)
 def index(tf):
     x = tf.constant(noise(8, 8))
     return lambda: x[0, 1:]
@@ -82,7 +82,7 @@ def tape(tf, length):
     return differentiate
 
 
-@timed(2000)
+@timed(2000, 60)
 def function_call(tf):
     x, function = tf.constant(noise(8, 8)), tf.function(lambda x: tf.nn.relu(x @ x) - x)
     return lambda: function(x)
@@ -163,6 +163,9 @@ def predict_row(tf):
 
 
 def load(library):
+    # TensorFlow imports JAX if it is installed, which would count against its start.
+    for other in {"jax", "torch"} - {library.removeprefix("keras-")}:
+        sys.modules[other] = None
     if library.startswith("keras-"):
         os.environ["KERAS_BACKEND"] = library.removeprefix("keras-")
         return types.SimpleNamespace(keras=importlib.import_module("keras"))
