@@ -163,9 +163,6 @@ def predict_row(tf):
 
 
 def load(library):
-    # TensorFlow imports JAX if it is installed, which would count against its start.
-    for other in {"jax", "torch"} - {library.removeprefix("keras-")}:
-        sys.modules[other] = None
     if library.startswith("keras-"):
         os.environ["KERAS_BACKEND"] = library.removeprefix("keras-")
         return types.SimpleNamespace(keras=importlib.import_module("keras"))
