@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from tightflow._src.core import config, dtypes, scopes, tracer
@@ -20,12 +21,9 @@ _OP_TYPES = frozenset(("MaxPool", "Conv2D", "BlockLSTMGradV2"))
 _LEAST_SAVED_MICROSECONDS = 150  # A call into XLA costs some tens of them.
 
 
-def _part_for(graph: FuncGraph, node: Node) -> Part | None:
+def _part_for(graph: FuncGraph, node: Node, families: list[ModuleType]) -> Part | None:
     if node.device or node.control or not node.outputs or node.outputs[0].dtype is not dtypes.float32:
         return None
-    families = (
-        [recurrent] if library.uses_onednn() else [recurrent, pooling, convolutions]
-    )  # Its image kernels are as fast.
     part = next(filter(None, (family.part_for(graph, node) for family in families)), None)
     if part is None or part.saved_microseconds < _LEAST_SAVED_MICROSECONDS:
         return None
@@ -41,7 +39,9 @@ class Rewrite:
         if promising and not (function.effects.own_state or config.get_visible_devices("GPU")):
             graph = function.graph
             nodes = needed_nodes(graph, order_effects(graph))
-            parts = {node.index: part for node in nodes if (part := _part_for(graph, node))}
+            # oneDNN's image kernels are as fast as XLA's.
+            families = [recurrent] if library.uses_onednn() else [recurrent, pooling, convolutions]
+            parts = {node.index: part for node in nodes if (part := _part_for(graph, node, families))}
             used = {source.node for node in nodes for source in (parts.get(node.index) or node).inputs}
             used.update(result.node for result in graph._results)
             self._parts = {index: part for index, part in parts.items() if index in used}
