@@ -42,7 +42,7 @@ def build_floor(folder):
     library = json.loads(output_of(sys.executable, "-m", "tightflow", "doctor", "--json"))["library"]
     output_of("cc", "-O2", HERE / "floor.c", "-o", program := Path(folder, "floor"), "-ldl")
     return lambda: {
-        name: float(time) for name, time in map(str.split, output_of(program, library).splitlines())
+        name: float(best) for name, best in map(str.split, output_of(program, library).splitlines())
     }
 
 
