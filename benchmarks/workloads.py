@@ -109,6 +109,13 @@ def session_run(tf):
     return lambda: session.run(y, {x: row})
 
 
+@timed(300)
+def mapped_batch(tf):
+    images = tf.data.Dataset.from_tensor_slices((noise(1024, 28, 28) * 20 + 128).astype("uint8"))
+    batches = iter(images.map(lambda image: tf.cast(image, tf.float32) / 255).batch(32).repeat())
+    return lambda: next(batches)
+
+
 @timed(5)
 def large_matmul(tf):
     x = tf.constant(noise(1024, 1024))

@@ -31,7 +31,8 @@ def batch(
 ) -> Stage:
     spec = elements.batched_spec(stage.spec, static_batch_size(size, drop_remainder))
     if parallel_calls is None:
-        return stage.then(raw.BatchDatasetV2, int64(size), drop_remainder, spec=spec, name=name)
+        drops = convert_to_tensor(drop_remainder, dtypes.bool)
+        return stage.then(raw.BatchDatasetV2, int64(size), drops, spec=spec, name=name)
     inputs = int64(size), int64(parallel_calls), drop_remainder
     order = determinism(deterministic)
     return stage.then(raw.ParallelBatchDataset, *inputs, deterministic=order, spec=spec, name=name)

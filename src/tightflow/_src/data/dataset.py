@@ -19,6 +19,7 @@ from tightflow._src.data import (
     generators,
     graph_iterators,
     mapping,
+    read_ahead,
     sources,
     storage,
 )
@@ -56,17 +57,18 @@ class Dataset(CompositeTensor, Trackable):
 
     _options = b""
     _files: tuple[damage.FileSource, ...] = ()
+    _plan: read_ahead.Plan | None = None
 
     def __init__(self, variant_tensor: Tensor) -> None:
         """For subclasses, which must also define `element_spec`."""
         self._variant_tensor = variant_tensor
 
     def _adopt(self, stage: Stage) -> None:
-        self._variant_tensor, self._element_spec, self._options, self._files = stage
+        self._variant_tensor, self._element_spec, self._options, self._files, self._plan = stage
 
     @property
     def _stage(self) -> Stage:
-        return Stage(self._variant_tensor, self.element_spec, self._options, self._files)
+        return Stage(self._variant_tensor, self.element_spec, self._options, self._files, self._plan)
 
     def _then(self, op: Any, *inputs: Any, **attrs: Any) -> Dataset:
         return from_stage(self._stage.then(op, *inputs, **attrs))

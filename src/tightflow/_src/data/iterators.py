@@ -16,7 +16,7 @@ from tightflow._src.core.shape import UNKNOWN
 from tightflow._src.core.tensor import EagerTensor, Tensor
 from tightflow._src.core.trackable import Trackable
 from tightflow._src.core.type_spec import TensorSpec, TypeSpec
-from tightflow._src.data import damage, elements
+from tightflow._src.data import damage, elements, read_ahead
 from tightflow._src.data.optional import Optional
 from tightflow._src.native import errors
 from tightflow._src.native._eager import current_graph, run_function, thread_state
@@ -59,7 +59,10 @@ class Iterator(CompositeTensor, Trackable):
         with on_host():
             handle = raw.AnonymousIteratorV3(**_shapeless_attrs(dataset.element_spec))
             handle._role = "iterator"  # For tightflow.memory.
-            raw.MakeIterator(dataset._variant_tensor, keep_alive(handle, dataset._variant_tensor))
+            variant, plan = dataset._variant_tensor, dataset._plan
+            if plan is not None and plan.steps and current_graph() is None:
+                variant = read_ahead.rebuilt(plan)
+            raw.MakeIterator(variant, keep_alive(handle, dataset._variant_tensor))
         return cls(handle, dataset.element_spec, dataset._files)
 
     @functools.cached_property

@@ -12,14 +12,14 @@ from tightflow._src.core.dispatch import raw
 from tightflow._src.core.function import Function
 from tightflow._src.core.static_value import get_static_value
 from tightflow._src.core.tensor import Tensor, TensorLike
-from tightflow._src.data import elements
+from tightflow._src.data import elements, read_ahead
 from tightflow._src.data.damage import FileSource
 from tightflow._src.data.iterators import keep_alive, on_host
 from tightflow._src.native import protos
-from tightflow._src.native._eager import Op
+from tightflow._src.native._eager import Op, current_graph
 from tightflow._src.ops.random.seeds import get_seeds
 
-AUTOTUNE = -1
+AUTOTUNE = read_ahead.AUTOTUNE
 INFINITE_CARDINALITY = -1
 UNKNOWN_CARDINALITY = -2
 LARGEST_INT64 = 2**63 - 1
@@ -30,6 +30,7 @@ class Stage(NamedTuple):
     spec: Any
     options: bytes = b""  # Serialized messages merge when they are joined.
     files: tuple[FileSource, ...] = ()
+    plan: read_ahead.Plan | None = None
 
     def then(self, op: Op, *inputs: Any, spec: Any = None, name: str | None = None, **attrs: Any) -> Stage:
         """The stage that `op` makes of this one. Its elements keep their type unless `spec` is given."""
@@ -61,7 +62,9 @@ def build(
     keep_alive(variant, *functions, *[item for item in listed if isinstance(item, Tensor)])
     files = {id(source): source for parent in parents for source in parent.files}
     options = protos.message("data.Options").FromString(b"".join(parent.options for parent in parents))
-    return Stage(variant, spec, options.SerializeToString(), tuple(files.values()))
+    plans = [parent.plan for parent in parents]
+    plan = read_ahead.plan_for(op, inputs, attrs, plans) if current_graph() is None else None
+    return Stage(variant, spec, options.SerializeToString(), tuple(files.values()), plan)
 
 
 def int64(value: TensorLike) -> Tensor:
