@@ -6,7 +6,7 @@ from tightflow._src.autodiff.broadcasting import unbroadcast
 from tightflow._src.autodiff.registry import rule
 from tightflow._src.autodiff.rule_tools import attrs_of, flat_gradient
 from tightflow._src.core.dispatch import describe, raw
-from tightflow._src.core.tensor import Tensor
+from tightflow._src.core.tensor import EagerTensor, Tensor
 from tightflow._src.native._eager import Record
 from tightflow._src.primitives import shapes
 from tightflow._src.primitives.casts import cast
@@ -40,8 +40,14 @@ def _leaky_relu_grad(op: Record, grad: Tensor) -> Any:
 
 @rule("BiasAdd", "BiasAddV1")
 def _bias_add(op: Record, grad: Tensor) -> Any:
+    if not op.needs(1):
+        return grad, None
     layout = attrs_of(op, "data_format") if op.type == "BiasAdd" else {}
-    return grad, raw.BiasAddGrad(grad, **layout) if op.needs(1) else None
+    dims, channels_last = grad._dims or (), layout.get("data_format") not in ("NCHW", b"NCHW")
+    if len(dims) == 4 and dims[3] and channels_last and not isinstance(grad, EagerTensor):
+        # Without the reshape, oneDNN merges this sum into the convolution's gradient, as scalar code.
+        return grad, raw.BiasAddGrad(raw.Reshape(grad, [-1, dims[3]]))
+    return grad, raw.BiasAddGrad(grad, **layout)
 
 
 @rule("BiasAddGrad")
