@@ -43,10 +43,11 @@ def _bias_add(op: Record, grad: Tensor) -> Any:
     if not op.needs(1):
         return grad, None
     layout = attrs_of(op, "data_format") if op.type == "BiasAdd" else {}
-    dims, channels_last = grad._dims or (), layout.get("data_format") not in ("NCHW", b"NCHW")
-    if len(dims) == 4 and dims[3] and channels_last and not isinstance(grad, EagerTensor):
+    channels = grad._dims[3] if grad._dims is not None and len(grad._dims) == 4 else None
+    channels_last = layout.get("data_format") not in ("NCHW", b"NCHW")
+    if channels and channels_last and not isinstance(grad, EagerTensor):
         # Without the reshape, oneDNN merges this sum into the convolution's gradient, as scalar code.
-        return grad, raw.BiasAddGrad(raw.Reshape(grad, [-1, dims[3]]))
+        return grad, raw.BiasAddGrad(raw.Reshape(grad, [-1, channels]))
     return grad, raw.BiasAddGrad(grad, **layout)
 
 
