@@ -58,6 +58,8 @@ _MEMORYLESS = frozenset(
         "VarHandleOp",
     ]
 )
+# What follows one of these may never run, or run in a loop's frame, so nothing outside can wait for it.
+_V1_CONTROL_FLOW = frozenset(("Switch", "RefSwitch", "_SwitchN"))
 _WORLD = "the world outside"
 
 
@@ -73,6 +75,9 @@ class Effects(NamedTuple):
 class Ordering(NamedTuple):
     control: dict[int, list[int]]  # Extra control inputs, by node.
     must_run: list[int]
+    # Those of them that run must be control outputs too: once the runtime has inlined a call, whatever
+    # comes after the call waits for its control outputs alone.
+    reads: list[int]
     effects: Effects
 
 
@@ -100,6 +105,7 @@ def order_effects(graph: FuncGraph) -> Ordering:
     aliases: dict[Endpoint, Any] = {}
     control: dict[int, list[int]] = {}
     must_run = list(graph.control_outputs)
+    reads: list[int] = []
     stateful = own_state = False
     for node in graph._nodes:
         resources = [i for i, source in enumerate(node.inputs) if source.dtype is dtypes.resource]
@@ -126,8 +132,12 @@ def order_effects(graph: FuncGraph) -> Ordering:
             control[node.index] = sorted(before)
         if written:
             must_run.append(node.index)
+        elif used:
+            reads.append(node.index)
+    if reads and any(node.op.type in _V1_CONTROL_FLOW for node in graph._nodes):
+        reads = []
     inputs = [*graph._arguments, *(endpoint for _, endpoint in graph._captures.values())]
     changed = frozenset(i for i, endpoint in enumerate(inputs) if endpoint in last_write)
     # A write to a resource that is no input, such as a shared variable, is seen outside as well.
     visible = len(last_write) > len(changed)
-    return Ordering(control, must_run, Effects(stateful, changed, visible, own_state))
+    return Ordering(control, must_run, reads, Effects(stateful, changed, visible, own_state))

@@ -91,7 +91,8 @@ def write_function(graph: FuncGraph, ordering: Ordering, canonical: bool = True)
         name = _argument_name(f"output_{position}", taken)
         definition.signature.output_arg.add(name=name, type=endpoint.dtype.base_dtype.as_datatype_enum)
         definition.ret[name] = reference(endpoint)
-    for index in dict.fromkeys(ordering.must_run):
+    reads = [index for index in ordering.reads if index in names]
+    for index in dict.fromkeys((*ordering.must_run, *reads)):
         definition.signature.control_output.append(names[index])
         definition.control_ret[names[index]] = names[index]
     return definition

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tightflow._src.core import dtypes, nest, scopes
-from tightflow._src.core.effects import Ordering, order_effects
+from tightflow._src.core.effects import order_effects
 from tightflow._src.core.func_graph import FuncGraph
 from tightflow._src.core.function import Function, name_by_content
 from tightflow._src.core.function_def import write_function
@@ -107,8 +107,8 @@ class _Cutter:
         graph._results = [importer.endpoint(name) for name in fetches if ":" in name]
         targets = [importer.nodes[name].index for name in fetches if name in importer.nodes]
         # The graph's own edges order its effects, as in a Session. More would break its conditionals.
-        effects = order_effects(graph).effects
-        definition = write_function(graph, Ordering({}, targets, effects), canonical=False)
+        ordering = order_effects(graph)._replace(control={}, must_run=targets)
+        effects, definition = ordering.effects, write_function(graph, ordering, canonical=False)
         name_by_content(definition, "pruned", effects.own_state)
         function = ImportedFunction(definition, list(graph._functions.values()), effects)
         function.output_shapes, function.graph = [tensor.shape for tensor in graph.outputs], graph
